@@ -1,0 +1,6 @@
+"""Certified AIR and DEC saddle points, the decision rules built on them, and their regret bounds."""
+
+from air_solver.errors import ConvergenceError as ConvergenceError
+from air_solver.errors import InputError as InputError
+from air_solver.hypotheses.model_class import ModelClass as ModelClass
+from air_solver.rules.rule import Rule as Rule

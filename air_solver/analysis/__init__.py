@@ -1,0 +1,1 @@
+"""Theorem checks, exact minimax regret, complexity curves and classification."""

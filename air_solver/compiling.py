@@ -1,0 +1,88 @@
+"""The `@kernel` decorators: Numba with a cache that cannot go stale.
+
+Numba keys its cache on the caller's file alone, so an edit to a callee in another file, or an
+upgrade, would leave old code running. Here the cache folder is named by a hash of every source
+that a kernel could call: those of its own layer and of the layers that it may import.
+"""
+
+import functools
+import hashlib
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import platformdirs
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+LAYERS = ("hypotheses", "objectives", "solvers", "rules", "episodes", "analysis", "files", "cli")
+"""The package's folders. Each imports only from those before it."""
+
+# Enough to vectorise sums, without the flags that assume away inf and NaN.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
+_PACKAGE = Path(__file__).parent
+
+
+def kernel(function: Function) -> Function:
+    """Compile and cache a function that Python calls. It releases the GIL while it runs."""
+    folder = _cache_folder(function.__module__.split(".")[1])
+    setting = numba.config.CACHE_DIR  # read once, as the function is decorated
+    numba.config.CACHE_DIR = folder
+    try:
+        return numba.njit(cache=bool(folder), nogil=True, _nrt=True, **_OPTIONS)(function)
+    finally:
+        numba.config.CACHE_DIR = setting
+
+
+def step(function: Function) -> Function:
+    """Compile a function that only compiled code calls, and that allocates no array.
+
+    It has no Python wrapper and counts no references, which halves its compile time and makes
+    a tuple of arrays free to pass. It is cached as part of its callers.
+    """
+    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return numba.njit(**bare, **_OPTIONS)(function)
+
+
+@functools.cache
+def _digest(layer: str) -> str:
+    position = LAYERS.index(layer)
+    earlier = _digest(LAYERS[position - 1]).encode() if position else Path(__file__).read_bytes()
+    sources = (path.read_bytes() for path in sorted((_PACKAGE / layer).rglob("*.py")))
+    return hashlib.sha256(earlier + b"".join(sources)).hexdigest()[:16]
+
+
+@functools.cache
+def _cache_folder(layer: str) -> str:
+    """Where a layer's kernels are kept; empty, for no cache, if that cannot be written."""
+    root = os.environ.get("AIR_SOLVER_CACHE") or platformdirs.user_cache_dir("air-solver")
+    folder = Path(root, f"{layer}-{_digest(layer)}")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return ""
+    return str(folder)
+
+
+class _Announcer(event.Listener):
+    """Explains the pause of a first compile, once per process."""
+
+    announced = False
+
+    def on_start(self, event: event.Event) -> None:
+        module = event.data["dispatcher"].py_func.__module__ or ""
+        if not self.announced and module.startswith("air_solver."):
+            self.announced = True
+            print("air-solver: compiling for this machine; later runs reuse it.", file=sys.stderr)
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,1 @@
+"""Rules at play: environments, simulation, comparison, and the live agent."""

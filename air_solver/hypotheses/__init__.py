@@ -1,0 +1,1 @@
+"""Model classes, their checks and the standard families."""

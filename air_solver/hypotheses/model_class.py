@@ -1,0 +1,148 @@
+"""A finite list of hypotheses about what each action yields."""
+
+import functools
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from air_solver.hypotheses import checks, families
+from air_solver.hypotheses.checks import Array, Axis
+
+Labels: TypeAlias = Iterable[object] | None
+
+
+class Axes(NamedTuple):
+    """A class's three axes, as the functions of `checks` take them."""
+
+    hypothesis: Axis
+    action: Axis
+    outcome: Axis
+
+
+class ModelClass:
+    """N hypotheses over K actions and O outcomes. Immutable.
+
+    likelihood: (N, K, O), the chance of each outcome of each action under each hypothesis.
+    rewards: (N, K), mean rewards in your own units. They need not be observed.
+    hypotheses, actions, outcomes: distinct labels; by default "0", "1", ...
+    prior: (N,) weights, rescaled to sum to 1; by default equal.
+    payoffs: (K, O), what each outcome of each action pays, if the outcomes reveal the rewards.
+    """
+
+    likelihood: Array
+    rewards: Array
+    hypotheses: tuple[str, ...]
+    actions: tuple[str, ...]
+    outcomes: tuple[str, ...]
+    prior: Array
+    payoffs: Array | None
+    axes: Axes
+
+    def __init__(
+        self,
+        likelihood: ArrayLike,
+        rewards: ArrayLike,
+        *,
+        hypotheses: Labels = None,
+        actions: Labels = None,
+        outcomes: Labels = None,
+        prior: ArrayLike | None = None,
+        payoffs: ArrayLike | None = None,
+    ) -> None:
+        if isinstance(likelihood, np.ndarray):
+            checks.require_memory(16.0 * likelihood.size, f"A class of shape {likelihood.shape}")
+        shape = checks.as_array(likelihood, "likelihood", *Axes._fields).shape
+        axes = Axes(*map(checks.labelled, (hypotheses, actions, outcomes), shape, Axes._fields))
+        fields = vars(self)
+        fields["axes"] = axes
+        fields["hypotheses"], fields["actions"], fields["outcomes"] = (x.labels for x in axes)
+        fields["likelihood"] = checks.distributions(likelihood, "likelihood", axes)
+        fields["rewards"] = checks.finite(rewards, "rewards", axes[:2])
+        prior = np.ones(shape[0]) if prior is None else prior
+        fields["prior"] = checks.weights(prior, "prior", axes.hypothesis)
+        fields["payoffs"] = None if payoffs is None else checks.finite(payoffs, "payoffs", axes[1:])
+        if self.payoffs is not None:
+            fault = "{} is not the mean of the payoffs"
+            checks.refuse_where(self._misfit(self.payoffs), self.rewards, "rewards", axes, fault)
+        self.__setstate__(fields)
+
+    bernoulli = classmethod(families.bernoulli)
+    categorical = classmethod(families.categorical)
+    linear = classmethod(families.linear)
+    pricing = classmethod(families.pricing)
+    partial_monitoring = classmethod(families.partial_monitoring)
+    feedback_graph = classmethod(families.feedback_graph)
+    one_sparse = classmethod(families.one_sparse)
+    two_arms = classmethod(families.two_arms)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """(N, K, O)."""
+        return len(self.hypotheses), len(self.actions), len(self.outcomes)
+
+    @functools.cached_property
+    def reward_range(self) -> float:
+        """The largest mean reward less the smallest; 1 if they are all equal."""
+        return float(np.ptp(self.rewards)) or 1.0
+
+    @functools.cached_property
+    def revealed_payoffs(self) -> Array | None:
+        """(K, O) payoffs whose means are the rewards, given or inferred; None if none exist."""
+        if self.payoffs is not None:
+            return self.payoffs
+        # Scaling by a power of two is exact, so the fit scales exactly with the rewards.
+        unit = math.ldexp(1, math.frexp(self.reward_range)[1])
+        centre = self.rewards.mean(0)
+        targets = ((self.rewards - centre) / unit).T
+        tables = self.likelihood.swapaxes(0, 1)
+        fits = [np.linalg.lstsq(*system)[0] for system in zip(tables, targets, strict=True)]
+        payoffs = np.array(fits) * unit + centre[:, None]
+        payoffs.flags.writeable = False
+        return None if self._misfit(payoffs).any() else payoffs
+
+    def _misfit(self, payoffs: Array) -> Array:
+        error = np.abs(np.einsum("mao,ao->ma", self.likelihood, payoffs) - self.rewards)
+        return error > 1e-9 * np.abs(self.rewards).max()
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some of the constructor's arguments changed."""
+        if changes.keys() & {"likelihood", "rewards"}:
+            changes.setdefault("payoffs", None)
+        return type(self)(**(self.arguments() | changes))
+
+    def arguments(self) -> dict[str, Any]:
+        """The constructor's arguments: `ModelClass(**models.arguments()) == models`."""
+        names = ("likelihood", "rewards", "hypotheses", "actions", "outcomes", "prior", "payoffs")
+        return {name: getattr(self, name) for name in names}
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, ModelClass):
+            return NotImplemented
+        return all(
+            ours == theirs if isinstance(ours, tuple) else np.array_equal(ours, theirs)
+            for ours, theirs in zip(
+                self.arguments().values(), other.arguments().values(), strict=True
+            )
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.shape, self.actions, self.outcomes))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"A ModelClass is immutable; use models.replace({name}=...).")
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        """Freeze the arrays, in a copy sent to a worker too."""
+        vars(self).update(fields)
+        for value in fields.values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+    def __repr__(self) -> str:
+        return (
+            "<ModelClass: {} hypotheses × {} actions × {} outcomes, ".format(*self.shape)
+            + f"rewards {self.rewards.min():.4g} to {self.rewards.max():.4g}>"
+        )

@@ -1,0 +1,1 @@
+"""Decision rules, one file per algorithm: state, plan, update."""

@@ -1,0 +1,132 @@
+"""What a decision rule is: settings that start a state, and a state that plans and learns.
+
+The simulator, the live agent and the exact analyses all drive a rule through `State`.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Literal, Protocol, TypeVar
+
+import numpy as np
+from numba import types
+from numba.extending import overload_method
+
+from air_solver.compiling import kernel
+from air_solver.errors import InputError
+from air_solver.hypotheses.checks import Array
+
+Guarantee = Literal["adversarial", "stochastic", "bayesian", "none"]
+"""When a rule's regret bound holds: under any mixture of hypotheses in each round, under one
+fixed hypothesis, on average over the prior, or never."""
+
+StateClass = TypeVar("StateClass", bound=type)
+
+
+class State(Protocol):
+    """One run of a rule. Built-in states are NamedTuples marked `@compiled_state`."""
+
+    @property
+    def memory(self) -> Any:
+        """A flat NamedTuple of every array that carries over between rounds, changed in place.
+
+        Copying these into a freshly started state resumes the run exactly.
+        """
+
+    def plan(self, allowed: Array, policy: Array) -> None:
+        """Write this round's distribution over the `allowed` actions, (K,) bools, into `policy`.
+
+        It uses no randomness: tied actions share their probability equally.
+        """
+
+    def draw(self, allowed: Array, generator: np.random.Generator) -> int:
+        """Sample an action from the policy without computing it, or return -1 to be planned."""
+
+    def remember(self, action: int, memo: Array) -> None:
+        """After `plan`, write into `memo` what `update` will need to know about `action`."""
+
+    def update(self, action: int, outcome: float, memo: Array) -> bool:
+        """Learn from an outcome, which may be late: its position, or a Gaussian observation.
+
+        False, with nothing changed, if it contradicts every remaining hypothesis.
+        """
+
+    def certificate(self) -> float:
+        """The regret certificate so far; NaN if the rule has none."""
+
+
+class Rule(ABC):
+    """A rule's settings: a frozen dataclass, each of whose fields has a default."""
+
+    @abstractmethod
+    def start(self, models: Any) -> State:
+        """A fresh state, or an `InputError` if the rule cannot play on `models`."""
+
+    @property
+    def name(self) -> str:
+        """The rule's label in tables and plots."""
+        return type(self).__name__
+
+    @property
+    def guarantee(self) -> Guarantee:
+        return "none"
+
+    def memo_size(self, models: Any) -> int:
+        """How many floats `State.remember` writes."""
+        return 0
+
+    def uncertified(self, state: Any) -> int:
+        """How many rounds so far were played from a solve that missed its tolerance."""
+        return 0
+
+    def weights(self, state: Any) -> tuple[str, Array] | None:
+        """What the rule believes now: ("action" or "hypothesis", a distribution over them)."""
+        return None
+
+    def solution(self, models: Any, state: Any) -> Any:
+        """The `Solution` behind the latest plan. Call it before the next `update`."""
+        raise InputError(f"{self.name} solves no saddle point, so it has no solution to show.")
+
+
+def _draw(self: Any, allowed: Array, generator: np.random.Generator) -> int:
+    return -1
+
+
+def _remember(self: Any, action: int, memo: Array) -> None:
+    pass
+
+
+def _certificate(self: Any) -> float:
+    return math.nan
+
+
+_DEFAULTS = {
+    "draw": kernel(_draw),
+    "remember": kernel(_remember),
+    "certificate": kernel(_certificate),
+}
+
+
+def compiled_state(cls: StateClass) -> StateClass:
+    """Compile a NamedTuple's `State` methods, for Python and compiled callers alike.
+
+    `draw`, `remember` and `certificate` may be left out. Arguments keep `State`'s names, and
+    the class needs a name that no other state has: Numba tells tuples apart by name.
+    """
+    for name in ("plan", "update", *_DEFAULTS):
+        setattr(cls, name, kernel(vars(cls)[name]) if name in vars(cls) else _DEFAULTS[name])
+    return cls
+
+
+def _dispatch(name: str) -> None:
+    """Make `state.<name>(...)` in a kernel call the method of the state's own class."""
+
+    def choose(self: Any, *arguments: Any) -> Callable[..., Any]:
+        method = getattr(self.instance_class, name)
+        return lambda self, *arguments: method(self, *arguments)
+
+    overload_method(types.BaseNamedTuple, name, strict=False)(choose)
+
+
+for _name in ("plan", "update", *_DEFAULTS):
+    _dispatch(_name)

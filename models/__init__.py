@@ -1,0 +1,1 @@
+"""Example problem files, installed as `air_solver.examples`."""
