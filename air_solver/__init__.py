@@ -1,4 +1,4 @@
-"""Certified AIR and DEC saddle points, the decision rules built on them, and their regret bounds."""
+"""Certified AIR and DEC saddle points, decision rules built on them, and their regret bounds."""
 
 from air_solver.errors import ConvergenceError as ConvergenceError
 from air_solver.errors import InputError as InputError

@@ -16,7 +16,9 @@ from typing import Any, TypeVar
 
 import numba
 import platformdirs
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -47,6 +49,28 @@ def step(function: Function) -> Function:
     """
     bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return numba.njit(**bare, **_OPTIONS)(function)
+
+
+@intrinsic
+def check_interrupt(typing_context):  # type: ignore[no-untyped-def]
+    """In compiled code, run Python's signal handlers and let their KeyboardInterrupt out.
+
+    It takes the GIL for a moment, so call it about once a millisecond and no more often.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        python = context.get_python_api(builder)
+        check = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(ir.IntType(32), []), "PyErr_CheckSignals"
+        )
+        gil = python.gil_ensure()
+        status = builder.call(check, [])
+        python.gil_release(gil)
+        with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, status)):
+            context.call_conv.return_exc(builder)
+        return context.get_dummy_value()
+
+    return numba.types.none(), emit
 
 
 @functools.cache

@@ -78,7 +78,7 @@ def linear(
 def pricing(
     cls: type[ModelClass], prices: ArrayLike, demand: ArrayLike, cost: float = 0.0, **keywords: Any
 ) -> ModelClass:
-    """A sale at each of K `prices` has the probability in `demand`, (N, K), and earns price - cost."""
+    """`demand`, (N, K), is the chance of a sale at each of K `prices`. It earns price - cost."""
     prices = checks.as_array(prices, "prices", "action")
     columns = checks.as_array(demand, "demand", "hypothesis", "action").shape[1]
     if columns != len(prices):
