@@ -1,0 +1,40 @@
+"""The `air-solver` command."""
+
+import warnings
+from typing import Any
+
+import click
+
+from air_solver.cli.common import plain
+from air_solver.errors import ConvergenceError, InputError
+
+
+class _Commands(click.Group):
+    """Turns the errors and warnings that users can cause into one sentence each."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: _tell(f"Warning: {message}")
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # Click ends quietly when the reader has gone
+        except (InputError, OSError) as error:
+            _tell(str(error))
+            ctx.exit(2)
+        except ConvergenceError as error:
+            _tell(str(error))
+            ctx.exit(1)
+
+
+def _tell(message: str) -> None:
+    click.echo("\n".join(map(plain, message.split("\n"))), err=True)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="air-solver")
+def main() -> None:
+    """Decisions under uncertainty, from a list of hypotheses about what each action yields.
+
+    A PROBLEM is a file, or the name of an example: see `air-solver examples`.
+    """

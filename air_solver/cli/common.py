@@ -1,0 +1,95 @@
+"""What the commands share: the PROBLEM argument, tables, JSON and the progress bar."""
+
+import contextlib
+import functools
+import json
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import click
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+Command = Callable[..., Any]
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
+
+
+def problem_argument(required: bool = True) -> Callable[[Command], Command]:
+    """Add the PROBLEM argument. The command receives it loaded, as `models`, or else None."""
+
+    def decorate(command: Command) -> Command:
+        @click.argument("problem", required=required)
+        @functools.wraps(command)
+        def with_models(problem: str | None, **options: Any) -> Any:
+            from air_solver.files.load import open_problem
+
+            return command(models=None if problem is None else open_problem(problem), **options)
+
+        return with_models
+
+    return decorate
+
+
+def plain(text: object) -> str:
+    """Text with its control characters spelled out, so that a label cannot drive the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], str(text))
+
+
+def _console(stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def say(text: str = "", style: str | None = None) -> None:
+    """Print a line, or a paragraph that wraps, exactly as typed."""
+    console = _console()
+    console.print(plain(text), style=style, soft_wrap=not console.is_terminal)
+
+
+def show_table(
+    columns: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1
+) -> None:
+    """Print a table: `text_columns` aligned left, and the rest right. Floats get four digits."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for i, column in enumerate(columns):
+        table.add_column(
+            plain(column), justify="left" if i < text_columns else "right", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(number(cell) if isinstance(cell, float) else plain(cell) for cell in row))
+    _console().print(table)
+
+
+def number(value: float) -> str:
+    """Four significant digits, without an exponent for everyday sizes."""
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def show_json(document: Any) -> None:
+    """Print strict JSON: arrays become lists, and NaN and the infinities null."""
+    click.echo(json.dumps(_strict(document), indent=2, allow_nan=False))
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+@contextlib.contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[float, float], None]]:
+    """A bar on a terminal's stderr. It yields the `progress(done, total)` that long jobs take."""
+    from rich.progress import Progress
+
+    console = _console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
