@@ -1,0 +1,156 @@
+"""Bandits that are described by a few parameters, with no list of hypotheses."""
+
+import numbers
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from air_solver.errors import InputError
+from air_solver.hypotheses import checks
+from air_solver.hypotheses.checks import Array, Axis
+
+MAX_ARMS = 1_000_000
+LEAST_PSEUDO_COUNT = 0.1
+"""A Beta prior with a smaller parameter has mass nearer to 0 or 1 than floats can tell apart."""
+
+
+class ArmAxes(NamedTuple):
+    """A bandit's axes, as the functions of `checks` take them. Real outcomes have no labels."""
+
+    action: Axis
+    outcome: Axis = Axis("outcome", ())
+
+
+class Bandit(ABC):
+    """K labelled actions and a prior over their mean rewards. Immutable."""
+
+    actions: tuple[str, ...]
+    axes: ArmAxes
+    reward_range: float
+
+    @abstractmethod
+    def arguments(self) -> dict[str, Any]:
+        """The constructor's arguments: `type(arms)(**arms.arguments()) == arms`."""
+
+    @abstractmethod
+    def draw_means(self, generator: np.random.Generator) -> Array:
+        """Mean rewards, (K,), drawn from the prior."""
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some of the constructor's arguments changed."""
+        return type(self)(**(self.arguments() | changes))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, type(self)):
+            return NotImplemented
+        theirs = other.arguments()
+        return all(np.array_equal(ours, theirs[name]) for name, ours in self.arguments().items())
+
+    def __hash__(self) -> int:
+        return hash(self.actions)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"{type(self).__name__} is immutable; use .replace({name}=...).")
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        """Freeze the arrays, in a copy sent to a worker too."""
+        vars(self).update(fields)
+        for value in fields.values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+
+class IndependentArms(Bandit):
+    """Arms that succeed (outcome 1, reward 1) or fail, each at any rate in [low, high].
+
+    actions: how many arms there are, or their labels.
+    low, high: one number, or one per arm.
+    prior: Beta parameters (successes, failures) for the Bayesian rules: one pair, or one per
+        arm. By default each rate is uniform on [low, high].
+    """
+
+    low: Array
+    high: Array
+    prior: Array | None
+    outcomes = ("failure", "success")
+
+    def __init__(
+        self,
+        actions: int | Iterable[object],
+        low: ArrayLike = 0.0,
+        high: ArrayLike = 1.0,
+        *,
+        prior: ArrayLike | None = None,
+    ) -> None:
+        axis = action_axis(actions)
+        low, high = broadcast(low, "low", [axis]), broadcast(high, "high", [axis])
+        checks.require_probabilities(low, "low", [axis])
+        checks.require_probabilities(high, "high", [axis])
+        checks.refuse_where(low >= high, low, "low", [axis], "{} is not below high")
+        if prior is not None:
+            axes = [axis, Axis("parameter", ("successes", "failures"))]
+            prior = broadcast(prior, "prior", axes)
+            fault = f"{{}} is below {LEAST_PSEUDO_COUNT}, the least Beta parameter supported"
+            checks.refuse_where(prior < LEAST_PSEUDO_COUNT, prior, "prior", axes, fault)
+        self.__setstate__(
+            {
+                "actions": axis.labels,
+                "axes": ArmAxes(axis, Axis("outcome", self.outcomes)),
+                "low": low,
+                "high": high,
+                "prior": prior,
+                "reward_range": float(high.max() - low.min()),
+            }
+        )
+
+    @property
+    def revealed_payoffs(self) -> Array:
+        """(K, 2): what a failure and a success of each arm pay."""
+        return np.tile([0.0, 1.0], (len(self.actions), 1))
+
+    @property
+    def beta_prior(self) -> Array:
+        """(K, 2): `prior`, or the Beta with the mean and variance of a uniform on [low, high]."""
+        if self.prior is not None:
+            return self.prior
+        mean = (self.low + self.high) / 2
+        trials = 12 * mean * (1 - mean) / (self.high - self.low) ** 2 - 1
+        return np.column_stack([mean * trials, (1 - mean) * trials])
+
+    def draw_means(self, generator: np.random.Generator) -> Array:
+        """Rates, (K,), from the prior restricted to [low, high]."""
+        if self.prior is None:
+            return generator.uniform(self.low, self.high)
+        from scipy.special import betainc, betaincinv
+
+        levels = generator.uniform(*betainc(*self.prior.T, [self.low, self.high]))
+        return np.clip(betaincinv(*self.prior.T, levels), self.low, self.high)
+
+    def arguments(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("actions", "low", "high", "prior")}
+
+    def __repr__(self) -> str:
+        rates = f"rates {self.low.min():.4g} to {self.high.max():.4g}"
+        return f"<IndependentArms: {len(self.actions)} arms, {rates}>"
+
+
+def action_axis(actions: int | Iterable[object]) -> Axis:
+    """The actions of a bandit, from their count or their labels."""
+    if isinstance(actions, numbers.Number | str) or not isinstance(actions, Iterable):
+        labels, count = None, checks.whole(actions, "The number of arms")
+    else:
+        labels = tuple(actions)
+        count = checks.whole(len(labels), "The number of arms")
+    if count > MAX_ARMS:
+        raise InputError(f"{count:,} arms are too many; the limit is {MAX_ARMS:,}.")
+    return checks.labelled(labels, count, "action")
+
+
+def broadcast(values: Any, name: str, axes: Sequence[Axis]) -> Array:
+    """Finite numbers shaped as `axes` says; without the first axis, they are repeated along it."""
+    if np.asarray(values, dtype=object).ndim == len(axes) - 1:
+        values = [values] * len(axes[0].labels)
+    return checks.finite(values, name, axes)
