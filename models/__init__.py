@@ -1,1 +1,1 @@
-"""Example problem files, installed as `air_solver.examples`."""
+"""Example problem files, installed as `air_solver.examples`. Their figures are invented."""

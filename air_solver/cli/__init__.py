@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from air_solver.cli.common import plain
+from air_solver.cli.examples import examples
 from air_solver.errors import ConvergenceError, InputError
 
 
@@ -38,3 +39,6 @@ def main() -> None:
 
     A PROBLEM is a file, or the name of an example: see `air-solver examples`.
     """
+
+
+main.add_command(examples)
