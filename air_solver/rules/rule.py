@@ -10,7 +10,8 @@ from typing import Any, Literal, Protocol, TypeVar
 
 import numpy as np
 from numba import types
-from numba.extending import overload_method
+from numba.extending import is_jitted, overload_method, register_model, typeof_impl
+from numba.extending import models as data_models
 
 from air_solver.compiling import kernel
 from air_solver.errors import InputError
@@ -71,6 +72,11 @@ class Rule(ABC):
     def guarantee(self) -> Guarantee:
         return "none"
 
+    @property
+    def uses_hypotheses(self) -> bool:
+        """Whether its guarantee needs a truth that the class describes."""
+        return True
+
     def memo_size(self, models: Any) -> int:
         """How many floats `State.remember` writes."""
         return 0
@@ -107,6 +113,13 @@ _DEFAULTS = {
 }
 
 
+class _StateType(types.NamedTuple):
+    """Numba's type for states, so that their methods hide no field of any other NamedTuple."""
+
+
+register_model(_StateType)(data_models.TupleModel)
+
+
 def compiled_state(cls: StateClass) -> StateClass:
     """Compile a NamedTuple's `State` methods, for Python and compiled callers alike.
 
@@ -115,7 +128,17 @@ def compiled_state(cls: StateClass) -> StateClass:
     """
     for name in ("plan", "update", *_DEFAULTS):
         setattr(cls, name, kernel(vars(cls)[name]) if name in vars(cls) else _DEFAULTS[name])
+
+    @typeof_impl.register(cls)
+    def _(state: Any, context: Any) -> _StateType:
+        return _StateType([typeof_impl(field, context) for field in state], cls)
+
     return cls
+
+
+def is_compiled(state: State) -> bool:
+    """Whether a kernel can take this state."""
+    return isinstance(state, tuple) and is_jitted(type(state).plan)
 
 
 def _dispatch(name: str) -> None:
@@ -125,7 +148,7 @@ def _dispatch(name: str) -> None:
         method = getattr(self.instance_class, name)
         return lambda self, *arguments: method(self, *arguments)
 
-    overload_method(types.BaseNamedTuple, name, strict=False)(choose)
+    overload_method(_StateType, name, strict=False)(choose)
 
 
 for _name in ("plan", "update", *_DEFAULTS):

@@ -1,0 +1,94 @@
+"""A simulation's settings, and one run of it that can be advanced any number of rounds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from air_solver.episodes.environments import Environment, Worlds
+from air_solver.episodes.loop import Play, Trace, play_rounds
+from air_solver.episodes.sources import source_of
+from air_solver.rules.rule import Rule, is_compiled
+
+
+@dataclass(frozen=True)
+class Study:
+    """Everything that decides how run number i goes, and what is kept of it."""
+
+    rule: Rule
+    models: Any
+    truth: Environment
+    horizon: int
+    delay: int
+    seed: int
+    stride: int = 1
+    keeps_actions: bool = True
+    keeps_policies: bool = False
+
+    @property
+    def lag(self) -> int:
+        """How many rounds after its own an outcome is first used."""
+        return min(self.delay + 1, self.horizon)
+
+    @property
+    def columns(self) -> int:
+        return -(-self.horizon // self.stride)
+
+    def worlds(self) -> Worlds:
+        return self.truth.worlds(source_of(self.models), self.horizon)
+
+    def empty_trace(self, runs: int, certified: bool) -> Trace:
+        actions, recorded = len(self.models.actions), self.horizon * self.keeps_policies
+        return Trace(
+            regret=np.empty((runs, self.columns)),
+            certificate=np.full((runs, self.columns * certified), np.nan),
+            actions=np.empty((runs, self.horizon * self.keeps_actions), np.int32),
+            outcomes=np.empty((runs, recorded)),
+            policies=np.empty((runs, recorded, actions)),
+            plays=np.zeros((runs, actions), np.int64),
+            skipped=np.zeros(runs, np.int64),
+            uncertified=np.zeros(runs, np.int64),
+        )
+
+    def bytes_needed(self, runs: int) -> float:
+        """The size of the trace, and of the feedback that waits in one run."""
+        actions = len(self.models.actions)
+        per_round = 4 * self.keeps_actions + 8 * (1 + actions) * self.keeps_policies
+        waiting = 8.0 * self.lag * (2 + self.rule.memo_size(self.models))
+        return runs * (16.0 * self.columns + per_round * self.horizon + 8 * actions) + waiting
+
+
+class Episode:
+    """Run number `run` of a study. How its rounds are split into calls changes nothing."""
+
+    def __init__(self, study: Study, worlds: Worlds, run: int, row: int = 0) -> None:
+        # The truth and its noise have a stream of their own, the same for every rule.
+        self._nature, self._chance = (_stream(study.seed, run, purpose) for purpose in (0, 1))
+        self.run = run
+        self.t = 0
+        self.world = worlds(self._nature)
+        self.state = study.rule.start(study.models)
+        self._loop = play_rounds if is_compiled(self.state) else play_rounds.py_func  # type: ignore[attr-defined]
+        actions, lag = len(study.models.actions), study.lag
+        self.play = Play(
+            row=row,
+            horizon=study.horizon,
+            stride=study.stride,
+            planned=study.keeps_policies or len(self.world.schedule) == 0,
+            allowed=np.ones(actions, np.bool_),
+            policy=np.zeros(actions),
+            leads=np.zeros(actions),
+            actions=np.empty(lag, np.int64),
+            outcomes=np.empty(lag),
+            memos=np.zeros((lag, study.rule.memo_size(study.models))),
+        )
+
+    def advance(self, rounds: int, trace: Trace) -> None:
+        noise = self.world.noise(self._nature, rounds)
+        self._loop(self.state, self.world, self.play, trace, self.t, noise, self._chance)
+        self.t += rounds
+
+
+def _stream(seed: int, run: int, purpose: int) -> np.random.Generator:
+    sequence = np.random.SeedSequence(seed, spawn_key=(run, purpose))
+    return np.random.Generator(np.random.PCG64(sequence))

@@ -1,0 +1,103 @@
+"""`simulate`: one rule against one truth, many times over."""
+
+import numbers
+import secrets
+import warnings
+from typing import Any
+
+from air_solver.episodes.environments import Truth, as_environment
+from air_solver.episodes.episode import Study
+from air_solver.episodes.runs import Runs
+from air_solver.episodes.sources import source_of
+from air_solver.episodes.workers import Progress, play_runs
+from air_solver.errors import InputError
+from air_solver.hypotheses import checks
+from air_solver.rules.rule import Rule
+
+DEFAULT_HORIZON = 1000
+
+SUMMARY_COLUMNS = 200
+"""A summary keeps each run's regret at no more than this many evenly spaced rounds."""
+
+
+def simulate(
+    rule: Rule,
+    models: Any,
+    truth: Truth = None,
+    horizon: int | None = None,
+    runs: int = 1,
+    seed: int | None = 0,
+    *,
+    delay: int = 0,
+    n_jobs: int = 1,
+    record: bool = False,
+    summary: bool = False,
+    progress: Progress | None = None,
+) -> Runs:
+    """Play `rule` on `models` for `horizon` rounds, `runs` times.
+
+    truth: a hypothesis, None for a draw from the prior in each run, or an environment:
+        `Switch`, `Schedule`, `Means`, `Outcomes` or `Adversary`.
+    horizon: by default all the rounds of a truth given round by round, and otherwise 1,000.
+    seed: with the run's number, decides a run; None picks one. Under one seed every rule meets
+        the same truths and the same noise.
+    delay: how many further decisions are made before an outcome is seen.
+    n_jobs: joblib's number of workers, -1 for all cores. It does not affect the result.
+    record: also keep every round's policy and outcome.
+    summary: keep no actions, and the regret at 200 rounds only, whatever the horizon.
+    progress: called with the number of rounds played so far, and the number in all.
+    """
+    study = plan_study(rule, models, truth, horizon, seed, delay, record=record, summary=summary)
+    return run_study(study, runs, n_jobs, progress)
+
+
+def plan_study(
+    rule: Rule,
+    models: Any,
+    truth: Truth,
+    horizon: int | None,
+    seed: int | None,
+    delay: int,
+    *,
+    record: bool = False,
+    summary: bool = False,
+) -> Study:
+    """Check `simulate`'s settings."""
+    if not isinstance(rule, Rule):
+        hint = f"{rule.__name__}()" if isinstance(rule, type) else "air.AMS()"
+        raise InputError(f"rule must be a rule, such as {hint}, not {rule!r}.")
+    if record and summary:
+        raise InputError("record keeps every round and summary does not; ask for one of them.")
+    source_of(models)
+    environment = as_environment(truth)
+    if horizon is None:
+        horizon = environment.rounds or DEFAULT_HORIZON
+    horizon = checks.whole(horizon, "horizon")
+    return Study(
+        rule,
+        models,
+        environment,
+        horizon,
+        delay=checks.whole(delay, "delay", least=0),
+        seed=as_seed(seed),
+        stride=-(-horizon // SUMMARY_COLUMNS) if summary else 1,
+        keeps_actions=not summary,
+        keeps_policies=bool(record),
+    )
+
+
+def as_seed(seed: int | None) -> int:
+    return secrets.randbits(53) if seed is None else checks.whole(seed, "seed", least=0)
+
+
+def run_study(study: Study, runs: int, n_jobs: int, progress: Progress | None) -> Runs:
+    runs = checks.whole(runs, "runs")
+    if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
+        raise InputError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
+    advice = " (summary=True keeps less)" if study.keeps_actions else ""
+    what = f"Keeping {runs:,} runs of {study.horizon:,} rounds{advice}"
+    checks.require_memory(study.bytes_needed(runs), what)
+    result = Runs(study, play_runs(study, runs, int(n_jobs), progress))
+    if result.uncertified.any():
+        warnings.warn(result.uncertified_note, RuntimeWarning, stacklevel=3)
+    return result

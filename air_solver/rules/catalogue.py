@@ -1,0 +1,48 @@
+"""The built-in rules by name, for the command line and for storage."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from air_solver.errors import InputError
+from air_solver.hypotheses import checks
+from air_solver.rules.ids import IDS
+from air_solver.rules.rule import Rule
+from air_solver.rules.thompson import Thompson
+from air_solver.rules.uniform import Uniform
+
+RULES: dict[str, type[Rule]] = {
+    "ids": IDS,
+    "thompson": Thompson,
+    "uniform": Uniform,
+}
+"""Stored experiments hold these names, so a name never changes."""
+
+VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "ids-variance": ("ids", {"variance": True}),
+}
+"""Short names for a rule with settings other than its defaults."""
+
+
+def rule_names() -> list[str]:
+    """Every name that `make_rule` takes."""
+    return sorted([*RULES, *VARIANTS])
+
+
+def make_rule(name: str, settings: Mapping[str, Any] | None = None) -> Rule:
+    """The rule called `name`, in any letter case, with `settings` for its fields."""
+    name = checks.choice(name.lower(), "The rule", rule_names())
+    base, preset = VARIANTS.get(name, (name, {}))
+    fields = getattr(RULES[base], "__dataclass_fields__", {})
+    for setting in settings or {}:
+        if setting not in fields:
+            known = f"its settings are {', '.join(fields)}" if fields else "it has none"
+            raise InputError(f'The rule {name} has no setting "{setting}"; {known}.')
+    return RULES[base](**{**preset, **(settings or {})})
+
+
+def catalogue_name(rule: Rule) -> str:
+    """The key of `RULES` under which a rule's class stands."""
+    for name, cls in RULES.items():
+        if type(rule) is cls:
+            return name
+    raise InputError(f"{rule.name} is not a built-in rule, so it cannot be stored by name.")
