@@ -1,5 +1,9 @@
 """Certified AIR and DEC saddle points, decision rules built on them, and their regret bounds."""
 
+from air_solver.analysis.classification import classify as classify
+from air_solver.analysis.lower_bounds import regret_lower_bound as regret_lower_bound
+from air_solver.analysis.minimax import bayes_regret as bayes_regret
+from air_solver.analysis.minimax import minimax_regret as minimax_regret
 from air_solver.episodes.environments import Adversary as Adversary
 from air_solver.episodes.environments import Means as Means
 from air_solver.episodes.environments import Outcomes as Outcomes

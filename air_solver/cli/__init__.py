@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from air_solver.cli.classify import classify
 from air_solver.cli.common import plain
 from air_solver.cli.examples import examples
 from air_solver.errors import ConvergenceError, InputError
@@ -42,3 +43,4 @@ def main() -> None:
 
 
 main.add_command(examples)
+main.add_command(classify)

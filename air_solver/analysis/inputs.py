@@ -1,0 +1,57 @@
+"""What the analyses ask of their inputs: a finite class, and a size that can be enumerated."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from air_solver.errors import InputError
+from air_solver.hypotheses.checks import Array
+from air_solver.hypotheses.model_class import ModelClass
+
+Progress: TypeAlias = Callable[[float, float], None] | None
+"""Called with (done, total) as a long job advances."""
+
+LONGEST = 5000
+"""The most rounds that are ever enumerated."""
+
+_SETTLED = 500
+"""From this many states in a round, their growth is taken as a guide to later rounds."""
+
+
+class TooLargeError(InputError):
+    """An exact computation would pass its size limit."""
+
+
+def finite_class(models: object, job: str) -> ModelClass:
+    """`models`, if it lists its hypotheses."""
+    if not isinstance(models, ModelClass):
+        raise InputError(
+            f"{job} needs a ModelClass, which lists its hypotheses, not {type(models).__name__}."
+        )
+    return models
+
+
+def gaps_of(models: ModelClass) -> Array:
+    """(N, K): what each action loses against each hypothesis's best."""
+    return models.rewards.max(1, keepdims=True) - models.rewards
+
+
+def require_enumerable(sizes: Sequence[int], horizon: int, limit: float, job: str) -> None:
+    """Refuse an enumeration as soon as its first rounds show that it will pass `limit` states.
+
+    `sizes` counts the states of each round so far. Later rounds are projected by the power law
+    through the last two, which falls short of both binomial and exponential growth.
+    """
+    if horizon > LONGEST:
+        raise TooLargeError(f"{job} is limited to {LONGEST:,} rounds, not {horizon:,}.")
+    done, last = len(sizes), sizes[-1]
+    power = 0.0
+    if last >= _SETTLED and last > sizes[-2]:
+        power = math.log(last / sizes[-2]) / math.log(done / (done - 1))
+    growth = math.exp(min((power + 1) * math.log(horizon / done), 100))
+    projected = sum(sizes) + last * done * (growth - 1) / (power + 1)
+    if projected > limit:
+        raise TooLargeError(
+            f"{job} over {horizon:,} rounds needs some {projected:.1e} states, and the limit "
+            f"for this class is {limit:,.0f}. Shorten the horizon."
+        )
