@@ -15,6 +15,8 @@ from air_solver.errors import ConvergenceError as ConvergenceError
 from air_solver.errors import InputError as InputError
 from air_solver.files.load import example as example
 from air_solver.files.load import load as load
+from air_solver.files.means import load_means as load_means
+from air_solver.files.save import save as save
 from air_solver.hypotheses.arms import IndependentArms as IndependentArms
 from air_solver.hypotheses.gaussian import GaussianArms as GaussianArms
 from air_solver.hypotheses.gaussian import LinearGaussian as LinearGaussian

@@ -14,6 +14,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from air_solver.cli.file_options import file_options
+from air_solver.files.load import open_problem
+
 Command = Callable[..., Any]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
@@ -24,11 +27,11 @@ def problem_argument(required: bool = True) -> Callable[[Command], Command]:
 
     def decorate(command: Command) -> Command:
         @click.argument("problem", required=required)
+        @file_options
         @functools.wraps(command)
-        def with_models(problem: str | None, **options: Any) -> Any:
-            from air_solver.files.load import open_problem
-
-            return command(models=None if problem is None else open_problem(problem), **options)
+        def with_models(problem: str | None, reading: dict[str, Any], **options: Any) -> Any:
+            models = None if problem is None else open_problem(problem, **reading)
+            return command(models=models, **options)
 
         return with_models
 

@@ -25,17 +25,19 @@ def unguard(text: str) -> str:
     return text[1:] if text.startswith("'") and guard(text[1:]) == text else text
 
 
-def write_csv(destination: Destination, rows: Iterable[Iterable[Any]]) -> None:
+def write_csv(
+    destination: Destination, rows: Iterable[Iterable[Any]], delimiter: str = ","
+) -> None:
     """Write rows, the header first, to a path (as UTF-8) or an open text file.
 
     Strings are guarded, floats keep every digit, and None and NaN are empty cells.
     """
     if not isinstance(destination, str | os.PathLike):
-        csv.writer(destination).writerows(map(_cell, row) for row in rows)
+        csv.writer(destination, delimiter=delimiter).writerows(map(_cell, row) for row in rows)
         return
     try:
         with open(destination, "w", encoding="utf-8", newline="") as file:
-            write_csv(file, rows)
+            write_csv(file, rows, delimiter)
     except OSError as error:
         raise InputError(f"Cannot write {os.fspath(destination)}: {error.strerror}.") from None
 

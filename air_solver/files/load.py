@@ -1,38 +1,62 @@
 """Problems by path or by name."""
 
-import csv
 import os
-import tomllib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from numpy.typing import ArrayLike
 
 from air_solver.errors import InputError
 from air_solver.files.catalogue import EXAMPLES, example_file
+from air_solver.files.long import is_long, read_long
+from air_solver.files.settings import read_npz, read_toml
+from air_solver.files.table import read_table
+from air_solver.files.wide import read_wide
 from air_solver.hypotheses.model_class import ModelClass
 
 
-def load(path: str | os.PathLike[str]) -> ModelClass:
-    """The model class in a CSV table or a TOML file."""
-    text = Path(path).read_text(encoding="utf-8-sig")
-    if Path(path).suffix == ".toml":
-        settings = tomllib.loads(text)
-        return getattr(ModelClass, settings.pop("family"))(**settings)
-    header, *rows = csv.reader(text.splitlines())
-    cells = np.array(rows)
-    if header[1:3] == ["action", "outcome"]:
-        names = ("hypotheses", "actions", "outcomes")
-        labels = {name: list(dict.fromkeys(cells[:, i].tolist())) for i, name in enumerate(names)}
-        values = cells[:, 3:].astype(float).reshape(*map(len, labels.values()), 2)
-        return ModelClass.categorical(values[..., 0], values[0, ..., 1], **labels)
-    keywords: dict[str, Any] = {}
-    if cells[-1, 0] == "payoff":
-        keywords["payoff"], cells = cells[-1, 1:].astype(float), cells[:-1]
-    if header[-1] == "prior":
-        keywords["prior"], cells, header = cells[:, -1].astype(float), cells[:, :-1], header[:-1]
-    means = cells[:, 1:].astype(float)
-    return ModelClass.bernoulli(means, hypotheses=cells[:, 0], actions=header[1:], **keywords)
+def load(
+    path: str | os.PathLike[str],
+    *,
+    payoff: ArrayLike | str | None = None,
+    columns: Iterable[str] | None = None,
+    skip_columns: Iterable[str] | None = None,
+    where: Mapping[str, object] | None = None,
+    skip_rows: Iterable[str] | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+) -> Any:
+    """The class in a CSV, TSV, xlsx, TOML or npz file: a `ModelClass`, unless it names a bandit.
+
+    payoff: what a success pays in a wide table: a number, one per action, or "headings".
+    columns: the columns of a wide table that are actions; by default, all that hold numbers.
+    skip_columns, skip_rows: the names of columns, and of hypotheses, to leave out.
+    where: keep only the rows with these values, as in {"Rate": "DLT"}.
+    sheet: the title of a workbook's sheet, if several hold tables.
+    encoding: a text file's, if it is not UTF-8, UTF-16 or Windows-1252.
+    decimal: "." or ",", where the table does not show what 1,200 means.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Expected the path of a file, not {path!r}.")
+    path = Path(path).expanduser()
+    reading = {"sheet": sheet, "decimal": decimal, "where": where, "skip_columns": skip_columns}
+    wide_only = {"payoff": payoff, "columns": columns}
+    if path.suffix.lower() in (".toml", ".npz"):
+        _refuse_options(path, "a table", reading | wide_only | {"skip_rows": skip_rows})
+        return read_npz(path) if path.suffix.lower() == ".npz" else read_toml(path, encoding)
+    table = read_table(path, {"hypothesis", "outcome"}, encoding=encoding, **reading)  # type: ignore[arg-type]
+    if not is_long(table):
+        return read_wide(table, columns, skip_rows, payoff)
+    _refuse_options(path, "a wide table", wide_only)
+    return read_long(table, skip_rows)
+
+
+def _refuse_options(path: Path, kind: str, options: Mapping[str, object]) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(f"The option {name} is for {kind}, which {path} is not.")
 
 
 def example(name: str) -> ModelClass:
@@ -40,10 +64,10 @@ def example(name: str) -> ModelClass:
     return load(example_file(name))
 
 
-def open_problem(source: str, **options: Any) -> ModelClass:
+def open_problem(source: str, **options: Any) -> Any:
     """A file or, where there is no such file, an example's name. `options` are `load`'s."""
-    if Path(source).is_file():
-        return load(source, **options)
-    if source not in EXAMPLES:
+    if source in EXAMPLES and not os.path.isfile(source):
+        return load(example_file(source), **options)
+    if not os.path.exists(source):
         raise InputError(f'"{source}" is neither a file nor an example ({", ".join(EXAMPLES)}).')
-    return load(example_file(source), **options)
+    return load(source, **options)

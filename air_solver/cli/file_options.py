@@ -1,0 +1,66 @@
+"""The options that say how to read a file, which are `air.load`'s keywords."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+
+from air_solver.files import cells
+
+Command = Callable[..., Any]
+
+
+def _payoff(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    return cells.number(text, ".") if text and cells.is_number(text) else text
+
+
+def _where(context: click.Context, option: click.Parameter, pairs: Iterable[str]) -> Any:
+    wanted: dict[str, list[str]] = {}
+    for pair in pairs:
+        column, equals, value = pair.partition("=")
+        if not equals:
+            raise click.BadParameter(f"write it as COLUMN=VALUE, not {pair!r}.")
+        wanted.setdefault(column, []).append(value)
+    return wanted
+
+
+_OPTIONS: dict[str, tuple[str, str, str, dict[str, Any]]] = {
+    "payoff": (
+        "--payoff",
+        "NUMBER|headings",
+        "What a success pays, if the table has no payoff row.",
+        {"callback": _payoff},
+    ),
+    "columns": ("--column", "NAME", "Use this column as an action; repeat.", {"multiple": True}),
+    "skip_columns": ("--skip-column", "NAME", "Leave a column out; repeat.", {"multiple": True}),
+    "skip_rows": ("--skip-row", "NAME", "Leave a hypothesis out; repeat.", {"multiple": True}),
+    "where": (
+        "--where",
+        "COLUMN=VALUE",
+        "Keep only such rows; repeat.",
+        {"multiple": True, "callback": _where},
+    ),
+    "sheet": ("--sheet", "TITLE", "The workbook's sheet.", {}),
+    "encoding": ("--encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252.", {}),
+    "decimal": ("--decimal", ".|,", "The file's decimal mark, if it does not show.", {}),
+}
+
+
+def file_options(command: Command, names: Iterable[str] = tuple(_OPTIONS)) -> Command:
+    """Add the options. The command receives those that were given as one dict, `reading`."""
+
+    @functools.wraps(command)
+    def with_reading(**options: Any) -> Any:
+        given = {name: options.pop(f"file_{name}") for name in names}
+        reading = {name: x for name, x in given.items() if x not in (None, (), {})}
+        return command(reading=reading, **options)
+
+    added = []
+    for name in names:
+        flag, metavar, text, extras = _OPTIONS[name]
+        added.append(click.Option([flag, f"file_{name}"], metavar=metavar, help=text, **extras))
+    # Click reverses this list, so these come after the command's own options in its help.
+    own = getattr(command, "__click_params__", [])
+    with_reading.__click_params__ = [*reversed(added), *own]  # type: ignore[attr-defined]
+    return with_reading

@@ -1,0 +1,105 @@
+"""Writing a class to a file that loads back equal."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from air_solver.episodes.codec import describe_class
+from air_solver.episodes.export import guard, write_csv
+from air_solver.errors import InputError
+from air_solver.files import source
+from air_solver.files.load import load
+from air_solver.files.long import long_rows
+from air_solver.files.settings import write_npz, write_toml
+from air_solver.files.wide import wide_rows
+from air_solver.hypotheses import checks
+from air_solver.hypotheses.model_class import ModelClass
+
+Rows = Iterable[Iterable[object]]
+
+_SHEET_ROWS, _SHEET_COLUMNS = 2**20, 2**14
+
+
+def save(models: Any, path: str | os.PathLike[str]) -> None:
+    """Write a class as .csv, .tsv, .xlsx, .toml or .npz, so that `load(path) == models`.
+
+    A table is wide if that can hold the class, and long otherwise. The file is read back before
+    it replaces one of the same name; a class that it would not hold exactly is refused.
+    """
+    describe_class(models)
+    path = Path(path).expanduser()
+    suffix = checks.choice(path.suffix.lower(), f"The extension of {path}", _SUFFIXES)
+    reason = ""
+    try:
+        target = path.resolve()
+        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+            draft = Path(folder, path.name)
+            for write in _writers(models, suffix):
+                try:
+                    write(draft)
+                    if (loaded := load(draft)) == models:
+                        draft.replace(target)
+                        return
+                    reason = _difference(models, loaded)
+                except InputError as error:
+                    reason = str(error).replace(str(draft), str(path))
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    others = " or ".join(other for other in (".toml", ".npz") if other != suffix)
+    raise InputError(f"{path} was not written, as it would not load back. {reason} Try {others}.")
+
+
+def _writers(models: Any, suffix: str) -> Iterator[Callable[[Path], None]]:
+    """The ways to write a class, the most readable first."""
+    if suffix not in _TABLE_WRITERS:
+        yield lambda path: (write_toml if suffix == ".toml" else write_npz)(models, path)
+        return
+    if not isinstance(models, ModelClass):
+        raise InputError(f"{type(models).__name__} is no table; save it as .toml or .npz.")
+    source.require_cells("The class", models.rewards.size)
+    if (rows := wide_rows(models)) is not None:
+        yield lambda path: _TABLE_WRITERS[suffix](path, rows)
+    source.require_cells("The class, as a long table,", 5 * models.likelihood.size)
+    yield lambda path: _TABLE_WRITERS[suffix](path, long_rows(models))
+
+
+def _difference(models: Any, loaded: Any) -> str:
+    for name in ("hypotheses", "actions", "outcomes"):
+        for ours, theirs in zip(getattr(models, name, ()), getattr(loaded, name, ()), strict=False):
+            if ours != theirs:
+                return f"Among the {name}, {ours!r} would become {theirs!r}."
+    return "Its numbers would change."
+
+
+def _write_workbook(path: Path, rows: Rows) -> None:
+    import openpyxl
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("hypotheses")
+
+    def cell(value: object) -> Any:
+        # A number goes in as its text, as openpyxl would round it to 16 digits.
+        text = guard(value) if isinstance(value, str) else repr(value)
+        made = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", text))
+        made.data_type = "s" if isinstance(value, str) else "n"
+        return made
+
+    try:
+        for number, row in enumerate(rows, 1):
+            made = list(map(cell, row))
+            if number > _SHEET_ROWS or len(made) > _SHEET_COLUMNS:
+                raise InputError(f"A sheet holds {_SHEET_ROWS:,} rows by {_SHEET_COLUMNS:,}.")
+            sheet.append(made)
+    finally:
+        book.save(path)  # which also closes the library's temporary files
+
+
+_TABLE_WRITERS: dict[str, Callable[[Path, Rows], None]] = {
+    ".csv": write_csv,
+    ".tsv": lambda path, rows: write_csv(path, rows, delimiter="\t"),
+    ".xlsx": _write_workbook,
+}
+_SUFFIXES = (*_TABLE_WRITERS, ".toml", ".npz")

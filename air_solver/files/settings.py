@@ -1,0 +1,108 @@
+"""TOML and npz files: the name of a family, and the arguments of its builder."""
+
+import inspect
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from air_solver.episodes.codec import CLASSES, describe_class
+from air_solver.errors import InputError
+from air_solver.files import cells, source
+from air_solver.hypotheses import checks
+from air_solver.hypotheses.model_class import ModelClass
+
+_BUILDERS = (
+    "bernoulli",
+    "categorical",
+    "linear",
+    "pricing",
+    "partial_monitoring",
+    "feedback_graph",
+    "one_sparse",
+    "two_arms",
+)
+FAMILIES: dict[str, Any] = {name: getattr(ModelClass, name) for name in _BUILDERS} | CLASSES
+
+_IMPLIED_BY = {
+    "loss": "partial_monitoring",
+    "graph": "feedback_graph",
+    "demand": "pricing",
+    "means": "bernoulli",
+    "likelihood": "finite",
+}
+_SHARED_KEYS = ("hypotheses", "actions", "outcomes", "prior")
+_LABEL_KEYS = ("hypotheses", "actions", "outcomes")
+
+
+def read_toml(path: Path, encoding: str | None) -> Any:
+    """The class that a TOML file describes."""
+    data = source.read_bytes(path, "TOML")
+    encoding = encoding or source.text_encoding(data)
+    with source.decoding(path, encoding):
+        text = data.decode(encoding).removeprefix("\ufeff")
+    with source.unreadable_as(path, "valid TOML"):
+        settings = tomllib.loads(text)
+    return _build(path, settings)
+
+
+def read_npz(path: Path) -> Any:
+    """The class whose arrays an npz file holds. An array of objects is refused, never unpickled."""
+    archive = source.read_archive(path, "npz")
+    what = "an npz file of numbers and strings"
+    with source.unreadable_as(path, what), np.load(archive, allow_pickle=False) as arrays:
+        settings = {name: _unpacked(name, arrays[name]) for name in arrays}
+    return _build(path, settings)
+
+
+def _unpacked(name: str, array: Any) -> Any:
+    if array.dtype.kind == "S":
+        array = np.strings.decode(array, "utf-8")
+    return array.tolist() if array.ndim == 0 or name in _LABEL_KEYS else array
+
+
+def _build(path: Path, written: dict[str, Any]) -> Any:
+    settings = {_word(key): value for key, value in written.items()}
+    with source.blaming(path):
+        if len(settings) < len(written):
+            raise InputError("a key is there twice, in different spellings.")
+        settings.pop("description", None)
+        implied = next((name for key, name in _IMPLIED_BY.items() if key in settings), "")
+        family = _word(str(settings.pop("family", implied)))
+        builder = FAMILIES[checks.choice(family, "family", FAMILIES)]
+        _check_keys(family, builder, settings)
+        return builder(**settings)
+
+
+def _word(text: str) -> str:
+    return cells.heading(text.replace("-", " ")).replace(" ", "_")
+
+
+def _check_keys(family: str, builder: Any, settings: dict[str, Any]) -> None:
+    parameters = inspect.signature(builder).parameters.values()
+    own = [one for one in parameters if one.kind is not one.VAR_KEYWORD]
+    known = [one.name for one in own] + list(_SHARED_KEYS if len(own) < len(parameters) else ())
+    for key, value in settings.items():
+        if key not in known:
+            raise InputError(f'the family {family} has no key "{key}"; it has {", ".join(known)}.')
+        if isinstance(value, dict):
+            raise InputError(f"{key} must be a value or a list, not a table.")
+    for one in own:
+        if one.default is one.empty and one.name not in settings:
+            raise InputError(f'the family {family} needs the key "{one.name}".')
+
+
+def write_toml(models: Any, path: Path) -> None:
+    import tomli_w
+
+    settings = describe_class(models)
+    source.require_cells(path.name, sum(map(np.size, settings.values())))
+    lists = {key: x.tolist() if isinstance(x, np.ndarray) else x for key, x in settings.items()}
+    with path.open("wb") as file:
+        tomli_w.dump(lists, file)
+
+
+def write_npz(models: Any, path: Path) -> None:
+    with path.open("wb") as file:
+        np.savez(file, **describe_class(models))

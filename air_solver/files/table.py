@@ -1,0 +1,310 @@
+"""A sheet as headed columns of labels and numbers, with messages that name the cell."""
+
+import contextlib
+import copy
+import functools
+import os
+import re
+from collections.abc import Container, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NoReturn, Self
+
+import numpy as np
+
+from air_solver.errors import InputError
+from air_solver.files import cells, source
+from air_solver.files.header import NAME_HEADINGS, find_header
+from air_solver.files.sheets import Sheet, TextSheet, worksheet
+from air_solver.hypotheses import checks
+from air_solver.hypotheses.checks import Array
+
+WORKBOOKS = (".xlsx", ".xlsm")
+TEXT_TABLES = (".csv", ".tsv", ".tab", ".txt", "")
+
+_LABEL_HEADINGS = NAME_HEADINGS | {"", "action", "outcome"}
+
+
+class _Body:
+    """The rows under a header, by column.
+
+    A large, regular file's columns come from pandas. Its text is then only gone through for
+    what those cannot give: a message, or the spelling of a number.
+    """
+
+    def __init__(self, sheet: Sheet, above: int, numeric: list[bool], decimal: str) -> None:
+        self.sheet, self.above, self.width = sheet, above, len(numeric)
+        self.bulk = _without_blank_rows(sheet.bulk(above, numeric, decimal))
+
+    def __len__(self) -> int:
+        return len(self.bulk[0] if self.bulk else self.grid[0])
+
+    @functools.cached_property
+    def grid(self) -> tuple[list[int], Array]:
+        """The rows' numbers, and their cells as a (rows, width) array."""
+        numbers, flat = [], []
+        for number, row in self.sheet.rows():
+            if number <= self.above:
+                continue
+            if len(row) != self.width:
+                if any(map(cells.is_number, row[self.width :])):
+                    raise InputError(f"{self.sheet.name}, row {number}: {_UNHEADED}")
+                row = (row + [""] * self.width)[: self.width]
+                source.require_cells(self.sheet.name, len(flat))
+            numbers.append(number)
+            flat += row
+        source.require_cells(self.sheet.name, len(flat))
+        grid = np.array(flat, dtype=object).reshape(-1, self.width)
+        count = _before_footnotes(numbers, grid)
+        return numbers[:count], grid[:count]
+
+    def text(self, j: int) -> Array:
+        return self.bulk[j] if self.bulk and self.bulk[j].dtype == object else self.grid[1][:, j]
+
+    def floats(self, j: int) -> Array | None:
+        return self.bulk[j] if self.bulk and self.bulk[j].dtype == float else None
+
+
+_UNHEADED = (
+    "a number stands under no heading. Name its column or, if a comma in a cell pushed it "
+    "there, put that cell in quotes."
+)
+
+
+def _without_blank_rows(columns: list[Array] | None) -> list[Array] | None:
+    """The rows that `_Body.grid` would keep; None if that takes a look at the text."""
+    if columns is None:
+        return None
+    bare = np.logical_and.reduce([np.isnan(x) for x in columns if x.dtype == float])
+    if not bare.any():
+        return columns
+    if any(cell.strip() for x in columns if x.dtype == object for cell in x[bare]):
+        return None
+    return [column[~bare] for column in columns]
+
+
+def _before_footnotes(numbers: list[int], grid: Array) -> int:
+    """How many rows there are above any lone cells of text that a blank row sets apart."""
+    count = len(numbers)
+    for i in range(count - 1, 0, -1):
+        filled = [cell for cell in grid[i] if cell.strip()]
+        if len(filled) > 1 or cells.is_number(filled[0] if filled else ""):
+            break
+        if numbers[i] > numbers[i - 1] + 1:
+            count = i
+    return count if grid.shape[1] > 1 else len(numbers)
+
+
+class Table:
+    """Headed columns, which keep their positions in the sheet when others are selected away.
+
+    header: each column's label. keys: the same, for matching. columns: the positions in use.
+    titles: the cells above the header. sample: the first rows under it.
+    """
+
+    def __init__(self, sheet: Sheet, known: Container[str], decimal: str | None) -> None:
+        if not sheet.top:
+            raise InputError(f"{sheet.name} is empty.")
+        at = find_header(sheet.top, known)
+        width = max(len(row) for _, row in sheet.top[at:])
+        header, *self.sample = (row + [""] * (width - len(row)) for _, row in sheet.top[at:])
+        self.name, self.header_row = sheet.name, sheet.top[at][0]
+        self.titles = [cell for _, row in sheet.top[:at] for cell in row]
+        self.header = list(map(cells.label, header))
+        self.keys = list(map(cells.heading, header))
+        self.decimal = decimal or sheet.decimal_mark()
+        self.name_column: int | None = None
+        first = min(j for row in (header, *self.sample) for j in range(width) if row[j].strip())
+        self.columns = [j for j in range(first, width) if self.header[j] or j == first]
+        numeric = [j > first and self._is_plain(j) for j in range(width)]
+        self._body = _Body(sheet, self.header_row, numeric, self.decimal or ".")
+        self._rows: Array | None = None
+        for j in sorted(set(range(first, width)) - set(self.columns)):
+            self._refuse_numbers(j)
+
+    def _is_plain(self, j: int) -> bool:
+        mark = re.escape(self.decimal or ".")
+        text = "".join(row[j] for row in self.sample)
+        return self.keys[j] not in _LABEL_HEADINGS and bool(
+            re.fullmatch(rf"[-+\de E{mark}]+", text)
+        )
+
+    def _refuse_numbers(self, j: int) -> None:
+        column = self.text(j)
+        for cell in filter(cells.is_number, dict.fromkeys(column)):
+            self.refuse(column.index(cell), j, _UNHEADED)
+
+    def __len__(self) -> int:
+        return len(self._body if self._rows is None else self._rows)
+
+    def find(self, headings: Container[str]) -> int | None:
+        """The column with one of these headings, if there is one."""
+        found = [j for j in self.columns if self.keys[j] in headings]
+        if len(found) > 1:
+            first, second = (f'"{self.header[j]}"' for j in found[:2])
+            raise InputError(
+                f"{self.name}: the columns {first} and {second} mean the same. "
+                "Rename one, or leave it out with skip_columns= or --skip-column."
+            )
+        return found[0] if found else None
+
+    def column(self, name: object) -> int:
+        """The column that a user names: exactly, or else in any letter case."""
+        exact = [j for j in self.columns if self.header[j] == cells.label(str(name))]
+        found = exact[0] if exact else self.find({cells.heading(str(name))})
+        if found is None:
+            known = ", ".join(f'"{self.header[j]}"' for j in self.columns[:12])
+            more = ", ..." if self.columns[12:] else ""
+            raise InputError(f'{self.name} has no column "{name}"; it has {known}{more}.')
+        return found
+
+    def without(self, columns: Container[int]) -> Self:
+        """The table less some columns."""
+        table = copy.copy(self)
+        table.columns = [j for j in self.columns if j not in columns]
+        return table
+
+    def take(self, rows: Array) -> Self:
+        """The table of some rows, given as positions or as one bool per row."""
+        table = copy.copy(self)
+        table._rows = (np.arange(len(self)) if self._rows is None else self._rows)[rows]
+        return table
+
+    def matching(self, j: int, values: object) -> Array:
+        """Which rows hold one of `values` in column j. Each value must occur."""
+        column = self.text(j)
+        keys = {cell: cells.heading(cell) for cell in set(column)}
+        wanted = {cells.heading(str(value)): value for value in as_list(values)}
+        for key in wanted.keys() - keys.values():
+            raise InputError(
+                f'{self.name}, column "{self.header[j]}": no row holds "{wanted[key]}".'
+            )
+        return np.array([keys[cell] in wanted for cell in column], dtype=bool)
+
+    def text(self, j: int) -> list[str]:
+        """A column's cells, as they are written."""
+        return self._selected(self._body.text(j)).tolist()
+
+    def labels(self, j: int) -> list[str]:
+        """A column of names, none of them empty."""
+        column = self.text(j)
+        joined = "".join(column)
+        simple = joined.isascii() and "'" not in joined
+        labels = list(map(str.strip if simple else cells.label, column))
+        if not all(labels):
+            self.refuse(labels.index(""), j, "the cell is empty; it needs a name.")
+        return labels
+
+    def filled(self, j: int) -> Array:
+        """Which of a column's cells are not empty."""
+        floats = self._body.floats(j)
+        if floats is not None:
+            return ~np.isnan(self._selected(floats))
+        return np.array([bool(cell.strip()) for cell in self.text(j)])
+
+    def holds_numbers(self, j: int) -> bool:
+        """False for a column of remarks: some text, with no number and no failed formula."""
+        if self._body.floats(j) is not None or any(cells.is_number(row[j]) for row in self.sample):
+            return True
+        written = {cell for cell in self.text(j) if cell.strip()}
+        if not written:
+            return self.keys[j].removesuffix("s") not in ("note", "comment", "remark")
+        return any(map(cells.is_number, written)) or all(map(cells.stands_for_number, written))
+
+    def numbers(self, j: int) -> Array:
+        """A column of finite numbers."""
+        floats = self._body.floats(j)
+        values = _plain(self.text(j), self.decimal) if floats is None else self._selected(floats)
+        if values is not None and np.isfinite(values).all():
+            return values
+        column = self.text(j)
+        parsed = dict.fromkeys(column, 0.0)
+        for cell in parsed:
+            try:
+                parsed[cell] = cells.number(cell, self.decimal)
+            except ValueError as error:
+                self.refuse(column.index(cell), j, str(error))
+        return np.array([parsed[cell] for cell in column])
+
+    def probabilities(self, j: int, advice: str = "") -> Array:
+        """A column of numbers from 0 to 1."""
+        values = self.numbers(j)
+        if values.min() < 0 or values.max() > 1:
+            i = int(np.argmax((values < 0) | (values > 1)))
+            cell = self.text(j)[i].strip()
+            percent = 1 < values[i] <= 100 and cell[0].isdecimal() and cell[-1].isdecimal()
+            hint = f" For a percentage write {cell}%." if percent else ""
+            self.refuse(i, j, f"{cell} is not a probability.{hint}{advice}")
+        return values
+
+    def _selected(self, column: Array) -> Array:
+        return column if self._rows is None else column[self._rows]
+
+    def row_number(self, i: int) -> int:
+        """The number that a spreadsheet shows beside row i."""
+        return self._body.grid[0][i if self._rows is None else self._rows[i]]
+
+    def place(self, i: int, j: int | None = None) -> str:
+        """A row or a cell in words: 'demand.csv, row 3 ("bargain"), column "24"'."""
+        name = "" if self.name_column is None else cells.label(self.text(self.name_column)[i])
+        row = f"{self.name}, row {self.row_number(i)}" + (f' ("{name}")' if name else "")
+        if j is None:
+            return row
+        return f'{row}, column "{self.header[j]}"' if self.header[j] else f"{row}, column {j + 1}"
+
+    def refuse(self, i: int, j: int | None, fault: str) -> NoReturn:
+        """Raise for row i, or for its cell in column j."""
+        raise InputError(f"{self.place(i, j)}: {fault}") from None
+
+
+def _plain(column: Sequence[str], decimal: str | None) -> Array | None:
+    """A whole column through `float`, which is many times quicker than `cells.number`."""
+    text = "\0".join(column)
+    if "_" in text or (decimal == "," and "." in text):
+        return None
+    if decimal == "," or "%" in text:
+        text = text.replace(",", ".") if decimal == "," else text
+        column, count = text.replace("%\0", "e-2\0").replace("%", "e-2 ").split("\0"), len(column)
+        if len(column) != count:
+            return None
+    with contextlib.suppress(ValueError):
+        return np.fromiter(map(float, column), float, len(column))
+    return None
+
+
+def as_list(values: object) -> list[object]:
+    """Several values, or a single one, as a list."""
+    single = isinstance(values, str) or not isinstance(values, Iterable)
+    return [values] if single else list(values)  # type: ignore[call-overload]
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    known: Container[str],
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    where: Mapping[str, object] | None = None,
+    skip_columns: Iterable[str] | None = None,
+) -> Table:
+    """The table in a text file or a workbook. A `known` heading marks its header."""
+    path = Path(path)
+    if decimal is not None:
+        checks.choice(decimal, "decimal", (".", ","))
+    if not isinstance(where, Mapping | None):
+        raise InputError(
+            f'where must map columns to values, like {{"Rate": "DLT"}}, not {where!r}.'
+        )
+    if path.suffix.lower() in WORKBOOKS:
+        table = Table(worksheet(path, sheet), known, decimal)
+    elif path.suffix.lower() not in TEXT_TABLES:
+        raise InputError(f"{path}: {path.suffix} files are not read; save it as CSV or as xlsx.")
+    elif sheet is not None:
+        raise InputError(f"{path} is not a workbook, so it has no sheets to choose from.")
+    else:
+        table = Table(TextSheet(path, encoding), known, decimal)
+    for name, values in (where or {}).items():
+        table = table.take(table.matching(table.column(name), values))
+    if not len(table):
+        raise InputError(f"{table.name} has no rows under its header, row {table.header_row}.")
+    return table.without({table.column(name) for name in as_list(skip_columns or ())})

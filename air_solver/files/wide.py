@@ -1,0 +1,207 @@
+"""The wide table: a row per hypothesis, a column per action, success probabilities between."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from air_solver.errors import InputError
+from air_solver.files import cells, source
+from air_solver.files.header import NAME_HEADINGS
+from air_solver.files.table import Table, as_list
+from air_solver.hypotheses import checks
+from air_solver.hypotheses.checks import Array
+from air_solver.hypotheses.model_class import ModelClass
+
+PRIOR_HEADINGS = {"prior", "priors", "prior weight", "prior probability", "weight", "weights"}
+
+_PAYOFF_ROW = re.compile(r"\0(?:pay-?offs?|prices?)(?: ?\([^\0]*\))?:?(?=\0)")
+_TOTAL_ROW = re.compile(r"(grand )?totals?:?|sum:?")
+_IN_PERCENT = re.compile(r"[(\[]%[)\]]|\bin (%|percent)", re.IGNORECASE)
+_PRICE_WORD = re.compile(r"^price[ _:=]*", re.IGNORECASE)
+_MONEY = re.compile(
+    rf"(?<![a-z]){cells.CURRENCY} ?\d|\d ?{cells.CURRENCY}|price\W*\d", re.IGNORECASE
+)
+_DISCOUNT = re.compile(r"\b(off|discount|coupon)\b", re.IGNORECASE)
+_SKIP_COLUMN = " If the column is no action, leave it out with skip_columns= or --skip-column."
+
+
+def read_wide(
+    table: Table, columns: Iterable[str] | None, skip_rows: Iterable[str] | None, payoff: Any
+) -> ModelClass:
+    """A class of Bernoulli hypotheses. The arguments are `load`'s."""
+    named = table.name_column = _name_column(table)
+    if skip_rows:
+        table = table.take(~table.matching(named, skip_rows))
+    prior = table.without({named}).find(PRIOR_HEADINGS)
+    if columns:
+        actions = [table.column(name) for name in as_list(columns)]
+    else:
+        actions = [j for j in table.columns if table.header[j] and table.holds_numbers(j)]
+    actions = [j for j in actions if j not in (named, prior)]
+    _check_headings(table, named, actions)
+    names = table.labels(named)
+    payoff_rows = _payoff_rows(names)
+    if payoff_rows[1:]:
+        table.refuse(payoff_rows[1], None, "a second row of payoffs; keep one.")
+    if payoff_rows:
+        if payoff is None:
+            payoff = [table.take(np.array(payoff_rows)).numbers(j)[0] for j in actions]
+        table = table.take(np.arange(len(table)) != payoff_rows[0])
+        del names[payoff_rows[0]]
+    _check_rows(table, names)
+    advice = {j: "" if _mostly_fractions(table, j) else _SKIP_COLUMN for j in actions}
+    means = np.array([table.probabilities(j, advice[j]) for j in actions]).T
+    weights = None if prior is None else table.numbers(prior)
+    if payoff is None or isinstance(payoff, str):
+        payoff = _payoff_from_headings(table, actions, payoff)
+    labels = [table.header[j] for j in actions]
+    try:
+        with source.blaming(table.name):
+            return ModelClass.bernoulli(
+                means, payoff=payoff, hypotheses=names, actions=labels, prior=weights
+            )
+    except InputError:
+        _refuse_repeats(table, names)
+        raise
+
+
+def _name_column(table: Table) -> int:
+    """The column headed "hypothesis" or the like, or else the first."""
+    for headings in ({"hypothesis"}, NAME_HEADINGS):
+        found = [j for j in table.columns if table.keys[j] in headings]
+        if found and (headings == {"hypothesis"} or not _mostly_fractions(table, found[0])):
+            return found[0]
+    if not table.columns:
+        raise InputError(f"{table.name} has no columns left.")
+    first = table.columns[0]
+    if not table.header[first]:
+        return first
+    if not _mostly_fractions(table, first) and table.keys[first] not in PRIOR_HEADINGS:
+        return first
+    text = [j for j in table.columns if not table.holds_numbers(j)]
+    if len(text) == 1:
+        return text[0]
+    raise InputError(
+        f'{table.name}, column "{table.header[first]}": the first column holds numbers where the '
+        "hypotheses' names belong. Add a column of names or, if these are they, "
+        'head it "hypothesis".'
+    )
+
+
+def _mostly_fractions(table: Table, j: int) -> bool:
+    return 2 * sum(cells.is_fraction(row[j]) for row in table.sample) >= len(table.sample)
+
+
+def _check_headings(table: Table, named: int, actions: list[int]) -> None:
+    header = f"{table.name}, row {table.header_row}"
+    if not actions:
+        raise InputError(
+            f"{header}: no column of numbers stands beside the names. The table needs a row per "
+            "hypothesis, a column per action and success probabilities in the cells."
+        )
+    headings = [table.header[j] for j in actions]
+    percentages = any("%" in row[j] for row in table.sample for j in actions)
+    like_data = sum(cells.is_fraction(x) and ("%" in x) == percentages for x in headings)
+    if 2 * like_data >= len(actions) and table.keys[named] not in NAME_HEADINGS | {""}:
+        raise InputError(
+            f"{header} looks like probabilities, not like the actions' names. Add a header or, "
+            'if this is it, head the column of names "hypothesis".'
+        )
+    for text in (*table.titles, table.header[named], *headings):
+        if _IN_PERCENT.search(text) and not percentages:
+            raise InputError(
+                f'{table.name}: "{text}" says percent, but no cell has a % sign, so 0.5 may mean '
+                "0.5% or a half. Add the sign to the cells, or take it out of the heading."
+            )
+
+
+def _payoff_rows(names: list[str]) -> list[int]:
+    text = "\0".join(["", *names, ""]).lower()
+    return [text.count("\0", 0, found.start()) for found in _PAYOFF_ROW.finditer(text)]
+
+
+def _check_rows(table: Table, names: list[str]) -> None:
+    if not names:
+        raise InputError(f"{table.name} has no row that is a hypothesis.")
+    if len(names) > 1 and _TOTAL_ROW.fullmatch(names[-1].lower()):
+        fault = "a row of totals is no hypothesis. Leave it out with skip_rows= or --skip-row."
+        table.refuse(len(names) - 1, None, fault)
+
+
+def _refuse_repeats(table: Table, names: list[str]) -> None:
+    first: dict[str, int] = {}
+    for i, name in enumerate(names):
+        if first.setdefault(name, i) != i:
+            kinds = [
+                j for j in table.columns if j != table.name_column and not table.holds_numbers(j)
+            ]
+            advice = "Give each hypothesis its own."
+            if kinds:
+                column, value = table.header[kinds[0]], cells.label(table.text(kinds[0])[0])
+                advice = (
+                    f'To keep one kind of row, use where={{"{column}": "{value}"}} '
+                    f'or --where "{column}={value}".'
+                )
+            table.refuse(
+                i, None, f"row {table.row_number(first[name])} has this name too. {advice}"
+            )
+
+
+def _payoff_from_headings(table: Table, actions: list[int], payoff: str | None) -> Array | None:
+    """The prices that head the columns; None, for a payoff of 1, if they plainly are no prices."""
+    headings = [table.header[j] for j in actions]
+    amounts = [_PRICE_WORD.sub("", text) for text in headings]
+    money = [
+        bool(_MONEY.search(text.replace("_", " "))) and not _DISCOUNT.search(text)
+        for text in headings
+    ]
+    numbers = [cells.is_number(text) and "%" not in text for text in amounts]
+    if payoff is not None:
+        checks.choice(payoff, "A payoff given as a word", ["headings"])
+    elif headings == list(map(str, range(len(actions)))):
+        return None
+    elif not (all(numbers) and (any(money) or "price" in table.keys[table.columns[0]])):
+        if 2 * sum(map(max, money, numbers)) <= len(actions):
+            return None
+        shown = ", ".join(f'"{text}"' for text in headings[:3]) + (", ..." if headings[3:] else "")
+        raise InputError(
+            f"{table.name}, row {table.header_row}: the columns {shown} may be prices, and no row "
+            'says what a success pays. Add a row named "payoff". Or, if a sale earns the number '
+            'at the top, use payoff="headings" or --payoff headings; if all successes count the '
+            "same, payoff=1 or --payoff 1."
+        )
+    prices = []
+    for text, amount in zip(headings, amounts, strict=True):
+        try:
+            prices.append(cells.number(amount, table.decimal))
+        except ValueError as error:
+            where = f'{table.name}, row {table.header_row}, column "{text}"'
+            raise InputError(f"{where}: as a price, {error}") from None
+    return np.array(prices)
+
+
+def wide_rows(models: ModelClass) -> Iterator[list[object]] | None:
+    """The class as a wide table, header first; None if it is not a plain Bernoulli class."""
+    if models.outcomes != ("failure", "success") or models.payoffs is None:
+        return None
+    means, pays = models.likelihood[..., 1], models.payoffs[:, 1]
+    exact = np.array_equal(models.likelihood[..., 0], 1 - means)
+    if not exact or models.payoffs[:, 0].any() or not np.array_equal(models.rewards, means * pays):
+        return None
+    prior = has_prior(models)
+    table = np.column_stack([means, models.prior]) if prior else means
+
+    def rows() -> Iterator[list[object]]:
+        yield ["hypothesis", *models.actions, *["prior"] * prior]
+        for name, row in zip(models.hypotheses, table, strict=True):
+            yield [name, *row.tolist()]
+        yield ["payoff", *pays.tolist(), *[""] * prior]
+
+    return rows()
+
+
+def has_prior(models: ModelClass) -> bool:
+    """Whether the prior is other than the default, and so has to be written."""
+    return bool((models.prior != 1 / len(models.prior)).any())
