@@ -4,6 +4,8 @@ from air_solver.analysis.classification import classify as classify
 from air_solver.analysis.lower_bounds import regret_lower_bound as regret_lower_bound
 from air_solver.analysis.minimax import bayes_regret as bayes_regret
 from air_solver.analysis.minimax import minimax_regret as minimax_regret
+from air_solver.episodes.compare import compare as compare
+from air_solver.episodes.comparison import Comparison as Comparison
 from air_solver.episodes.environments import Adversary as Adversary
 from air_solver.episodes.environments import Means as Means
 from air_solver.episodes.environments import Outcomes as Outcomes
@@ -23,7 +25,12 @@ from air_solver.hypotheses.gaussian import LinearGaussian as LinearGaussian
 from air_solver.hypotheses.model_class import ModelClass as ModelClass
 from air_solver.objectives.information import information_ratio as information_ratio
 from air_solver.objectives.information import regret_and_information as regret_and_information
+from air_solver.rules.custom import CustomRule as CustomRule
 from air_solver.rules.ids import IDS as IDS
+from air_solver.rules.importance import Exp3 as Exp3
+from air_solver.rules.importance import TsallisINF as TsallisINF
 from air_solver.rules.rule import Rule as Rule
 from air_solver.rules.thompson import Thompson as Thompson
+from air_solver.rules.ucb import UCB as UCB
+from air_solver.rules.ucb import Greedy as Greedy
 from air_solver.rules.uniform import Uniform as Uniform

@@ -7,7 +7,9 @@ import click
 
 from air_solver.cli.classify import classify
 from air_solver.cli.common import plain
+from air_solver.cli.compare import compare
 from air_solver.cli.examples import examples
+from air_solver.cli.run import run
 from air_solver.errors import ConvergenceError, InputError
 
 
@@ -43,4 +45,6 @@ def main() -> None:
 
 
 main.add_command(examples)
+main.add_command(run)
+main.add_command(compare)
 main.add_command(classify)

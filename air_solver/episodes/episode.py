@@ -8,6 +8,7 @@ import numpy as np
 from air_solver.episodes.environments import Environment, Worlds
 from air_solver.episodes.loop import Play, Trace, play_rounds
 from air_solver.episodes.sources import source_of
+from air_solver.hypotheses import checks
 from air_solver.rules.rule import Rule, is_compiled
 
 
@@ -50,12 +51,15 @@ class Study:
             uncertified=np.zeros(runs, np.int64),
         )
 
-    def bytes_needed(self, runs: int) -> float:
-        """The size of the trace, and of the feedback that waits in one run."""
-        actions = len(self.models.actions)
+    def require_room(self, runs: int, copies: int = 1) -> None:
+        """Refuse if `copies` traces, and the feedback that waits in one run, would not fit."""
+        runs, actions = checks.whole(runs, "runs"), len(self.models.actions)
         per_round = 4 * self.keeps_actions + 8 * (1 + actions) * self.keeps_policies
         waiting = 8.0 * self.lag * (2 + self.rule.memo_size(self.models))
-        return runs * (16.0 * self.columns + per_round * self.horizon + 8 * actions) + waiting
+        size = copies * runs * (16.0 * self.columns + per_round * self.horizon + 8 * actions)
+        advice = " (summary=True keeps less)" if self.keeps_actions else ""
+        what = f"Keeping {copies * runs:,} runs of {self.horizon:,} rounds{advice}"
+        checks.require_memory(size + waiting, what)
 
 
 class Episode:
@@ -83,9 +87,11 @@ class Episode:
             memos=np.zeros((lag, study.rule.memo_size(study.models))),
         )
 
-    def advance(self, rounds: int, trace: Trace) -> None:
+    def advance(self, rounds: int, trace: Trace, planned: bool = False) -> None:
+        """Play on. `planned` computes policies even for a rule that can draw without them."""
+        play = self.play._replace(planned=True) if planned else self.play
         noise = self.world.noise(self._nature, rounds)
-        self._loop(self.state, self.world, self.play, trace, self.t, noise, self._chance)
+        self._loop(self.state, self.world, play, trace, self.t, noise, self._chance)
         self.t += rounds
 
 

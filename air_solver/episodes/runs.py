@@ -1,9 +1,11 @@
 """The result of a simulation."""
 
+from __future__ import annotations
+
 import dataclasses
 import functools
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +18,28 @@ from air_solver.errors import InputError
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.checks import Array
 
-CERTIFICATE_MEANING = "The certificate bounds the expected regret, not the regret of one run."
+if TYPE_CHECKING:
+    from air_solver.episodes.figures import FilePath, Plot
+
+CERTIFICATE_MEANING = "A certificate bounds the expected regret, not the regret of one run."
+
+
+class Curve(NamedTuple):
+    """Means over the runs, after each number of rounds."""
+
+    round: Array
+    regret: Array
+    standard_error: Array
+    certificate: Array  # NaN where there is none
+
+
+class History(NamedTuple):
+    """One run's plans, at n rounds counted from 0."""
+
+    round: Array  # (n,)
+    policy: Array  # (n, K)
+    weights: Array | None  # (n, K) or (n, N): the reference or the posterior, if the rule has one
+    over: str  # what the weights are over: "action" or "hypothesis"
 
 
 class Runs:
@@ -74,15 +97,15 @@ class Runs:
         """Why the rule's regret bound does not cover this truth; None if it does."""
         guarantee, source = self.rule.guarantee, source_of(self.models)
         if guarantee == "none":
-            return "it has no regret bound"
+            return "the rule has no regret bound"
         mixtures = guarantee == "adversarial"
         if not mixtures and self.truth.changes(source, self.horizon):
-            return "its regret bound assumes a truth that never changes"
+            return "the regret bound assumes a truth that never changes"
         if self.rule.uses_hypotheses and not self.truth.inside(source, self.horizon, mixtures):
             needed = "a mixture of the hypotheses" if mixtures else "one of the hypotheses"
-            return f"its regret bound assumes that the truth is {needed}, and it is not"
+            return f"the regret bound assumes that the truth is {needed}, and it is not"
         if guarantee == "bayesian" and not isinstance(self.truth, FromPrior):
-            return "its regret bound is an average over the prior, and not for one chosen truth"
+            return "the regret bound is an average over the prior, and not for one chosen truth"
         return None
 
     @property
@@ -111,7 +134,7 @@ class Runs:
     def notes(self) -> list[str]:
         """What a reader of these figures should know, in sentences."""
         notes = []
-        if self.outside_guarantee:
+        if self.outside_guarantee and self.rule.guarantee != "none":
             notes.append(f"No guarantee here: {self.outside_guarantee}.")
         if self.vacuous:
             bound = f"{self.trivial_bound:,.4g}"
@@ -124,6 +147,37 @@ class Runs:
         if self.uncertified.any():
             notes.append(self.uncertified_note)
         return notes
+
+    def curve(self, points: int | None = None) -> Curve:
+        """The mean regret and certificate over time, at no more than `points` rounds."""
+        kept = _spread(self._study.columns, points)
+        regret, path = self.regret[:, kept], self.certificate_path
+        certificate = np.full(len(kept), np.nan) if path is None else path[:, kept].mean(0)
+        return Curve(self.rounds[kept], regret.mean(0), standard_error(regret), certificate)
+
+    def history(self, run: int = 0, points: int | None = 400) -> History:
+        """A run's policy and weights, at no more than `points` rounds, found by replaying it."""
+        rounds = _spread(self.horizon, points)
+        policies, weights, over = [], [], "action"
+        for t in rounds:
+            episode = self._replay(run, t)
+            policies.append(episode.play.policy.copy())
+            if believed := self.rule.weights(episode.state):
+                over = believed[0]
+                weights.append(np.array(believed[1]))
+        return History(rounds, np.array(policies), np.array(weights) if weights else None, over)
+
+    def plot(self, path: FilePath | None = None) -> Plot:
+        """Mean regret with its error band and certificate; saved to any `path`."""
+        from air_solver.episodes.plots import plot_regret
+
+        return plot_regret({(self.rule.name, self.truth.name): self}, path)
+
+    def plot_policy(self, path: FilePath | None = None, run: int = 0) -> Plot:
+        """One run's policy, and its reference or posterior, over time; saved to any `path`."""
+        from air_solver.episodes.plots import plot_history
+
+        return plot_history(self.history(run), self.models, f"{self.rule.name}, run {run}", path)
 
     def solution(self, run: int, t: int) -> Any:
         """The `Solution` that was played in round t of a run, both counted from 0.
@@ -145,8 +199,10 @@ class Runs:
         if episode is None or episode.run != run or episode.t > t + 1:
             episode = Episode(study, study.worlds(), int(run))
         trace, rounds = study.empty_trace(1, certified=False), 1
-        while episode.t <= t:
-            rounds = advance_briefly(episode, min(rounds, int(t) + 1 - episode.t), trace)
+        while episode.t < t:
+            rounds = advance_briefly(episode, min(rounds, int(t) - episode.t), trace)
+        if episode.t == t:
+            episode.advance(1, trace, planned=True)
         self._replayed = episode
         return episode
 
@@ -177,6 +233,12 @@ def with_error(values: Array) -> str:
         return f"{mean:,.0f}" if abs(mean) >= 1000 else f"{mean:.4g}"
     decimals = max(0, 1 - math.floor(math.log10(error)))
     return f"{mean:,.{decimals}f} ± {error:,.{decimals}f}"
+
+
+def _spread(count: int, points: int | None) -> Array:
+    """Evenly spaced positions below `count`, the last among them."""
+    points = count if points is None else min(count, checks.whole(points, "points"))
+    return np.linspace(count - 1, 0, points).round().astype(np.int64)[::-1]
 
 
 def _if_kept(array: Array) -> Array | None:

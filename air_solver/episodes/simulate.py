@@ -63,9 +63,6 @@ def plan_study(
     summary: bool = False,
 ) -> Study:
     """Check `simulate`'s settings."""
-    if not isinstance(rule, Rule):
-        hint = f"{rule.__name__}()" if isinstance(rule, type) else "air.AMS()"
-        raise InputError(f"rule must be a rule, such as {hint}, not {rule!r}.")
     if record and summary:
         raise InputError("record keeps every round and summary does not; ask for one of them.")
     source_of(models)
@@ -74,7 +71,7 @@ def plan_study(
         horizon = environment.rounds or DEFAULT_HORIZON
     horizon = checks.whole(horizon, "horizon")
     return Study(
-        rule,
+        as_rule(rule),
         models,
         environment,
         horizon,
@@ -86,18 +83,23 @@ def plan_study(
     )
 
 
+def as_rule(rule: Any) -> Rule:
+    if not isinstance(rule, Rule):
+        is_class = isinstance(rule, type) and issubclass(rule, Rule)
+        hint = f"{rule.__name__}(), with brackets" if is_class else "air.AMS()"
+        raise InputError(f"Expected a rule, such as {hint}, but got {rule!r}.")
+    return rule
+
+
 def as_seed(seed: int | None) -> int:
     return secrets.randbits(53) if seed is None else checks.whole(seed, "seed", least=0)
 
 
 def run_study(study: Study, runs: int, n_jobs: int, progress: Progress | None) -> Runs:
-    runs = checks.whole(runs, "runs")
+    study.require_room(runs)
     if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
         raise InputError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
-    advice = " (summary=True keeps less)" if study.keeps_actions else ""
-    what = f"Keeping {runs:,} runs of {study.horizon:,} rounds{advice}"
-    checks.require_memory(study.bytes_needed(runs), what)
-    result = Runs(study, play_runs(study, runs, int(n_jobs), progress))
+    result = Runs(study, play_runs(study, int(runs), int(n_jobs), progress))
     if result.uncertified.any():
         warnings.warn(result.uncertified_note, RuntimeWarning, stacklevel=3)
     return result

@@ -8,7 +8,7 @@ A belief is a list of pairs (hypothesis m, comparator c) with a mass on each. Fo
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -53,7 +53,7 @@ def empty_profile(models: ModelClass, by_variance: bool = False) -> Profile:
     signals = models.rewards if by_variance else models.likelihood.reshape(hypotheses, -1)
     width = signals.shape[1]
     checks.require_memory(8.0 * actions * width, f"The information gain of {actions:,} actions")
-    sizes = actions, (actions, width), width, actions, actions
+    sizes: Any = actions, (actions, width), width, actions, actions
     return Profile(models.rewards, signals, by_variance, *map(np.empty, sizes))
 
 

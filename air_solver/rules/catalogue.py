@@ -6,14 +6,20 @@ from typing import Any
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
 from air_solver.rules.ids import IDS
+from air_solver.rules.importance import Exp3, TsallisINF
 from air_solver.rules.rule import Rule
 from air_solver.rules.thompson import Thompson
+from air_solver.rules.ucb import UCB, Greedy
 from air_solver.rules.uniform import Uniform
 
 RULES: dict[str, type[Rule]] = {
     "ids": IDS,
     "thompson": Thompson,
     "uniform": Uniform,
+    "greedy": Greedy,
+    "ucb": UCB,
+    "exp3": Exp3,
+    "tsallis-inf": TsallisINF,
 }
 """Stored experiments hold these names, so a name never changes."""
 

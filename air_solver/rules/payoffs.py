@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from air_solver.errors import InputError
 from air_solver.hypotheses.checks import Array
 
@@ -15,3 +17,13 @@ def revealed_payoffs(models: Any, rule: str) -> Array:
             "Use a rule that learns from the likelihood, such as AMS, IDS or Thompson."
         )
     return payoffs
+
+
+def unit_losses(models: Any, rule: str) -> Array:
+    """(K, O) losses in [0, 1]: 0 for the best payoff, and 1 for the worst."""
+    if not hasattr(models, "outcomes"):
+        raise InputError(
+            f"{rule} needs bounded rewards, and Gaussian ones are not. Use UCB, IDS or Thompson."
+        )
+    payoffs = revealed_payoffs(models, rule)
+    return (payoffs.max() - payoffs) / (np.ptp(payoffs) or 1.0)

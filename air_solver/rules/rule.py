@@ -148,7 +148,7 @@ def _dispatch(name: str) -> None:
         method = getattr(self.instance_class, name)
         return lambda self, *arguments: method(self, *arguments)
 
-    overload_method(_StateType, name, strict=False)(choose)
+    overload_method(_StateType, name, strict=False)(choose)  # type: ignore[call-arg]
 
 
 for _name in ("plan", "update", *_DEFAULTS):

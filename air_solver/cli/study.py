@@ -1,0 +1,130 @@
+"""What `run` and `compare` share: the options of a simulation, and its report."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from air_solver.cli.common import Command, json_option, progress_bar, say, show_json, show_table
+from air_solver.episodes.compare import DEFAULT_RUNS, compare
+from air_solver.episodes.comparison import Comparison
+from air_solver.episodes.environments import Adversary, Switch, Truth
+from air_solver.episodes.runs import CERTIFICATE_MEANING
+from air_solver.errors import InputError
+from air_solver.hypotheses import checks
+from air_solver.rules.rule import Rule
+
+TRUTHS: dict[str, tuple[Truth, str]] = {
+    "fixed": (None, "each run draws its truth from the prior, and keeps it"),
+    "switching": (Switch(), "a quarter of the way through, the best action changes"),
+    "adversary": (Adversary(), "each round brings the hypothesis that is worst for the policy"),
+}
+
+_OUTPUT = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
+_COUNT = click.IntRange(min=1)
+
+
+def study_options(default_truths: str) -> Command:
+    """Add the options that `report` takes."""
+    options = [
+        click.option(
+            "--truth",
+            "truths",
+            multiple=True,
+            help=f"A hypothesis's name, or one of: {', '.join(TRUTHS)}. May be repeated. "
+            f"[default: {default_truths}]",
+        ),
+        click.option("--horizon", type=_COUNT, help="Rounds per run.  [default: 1000]"),
+        click.option("--runs", type=_COUNT, default=DEFAULT_RUNS, show_default=True),
+        click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True),
+        click.option(
+            "--delay", type=click.IntRange(min=0), default=0, help="Rounds by which feedback lags."
+        ),
+        click.option("--jobs", type=_COUNT, help="Cores to use.  [default: all]"),
+        click.option("--plot", type=_OUTPUT, help="Save the regret plot: .png, .pdf or .svg."),
+        click.option("--csv", type=_OUTPUT, help="Save the regret curves as a table."),
+        json_option,
+    ]
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def report(
+    rules: Sequence[Rule],
+    models: Any,
+    remarks: Sequence[str],
+    *,
+    truths: Sequence[str],
+    jobs: int | None,
+    plot: Path | None,
+    csv: Path | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Simulate, print the table with `remarks` under it, and save what was asked for."""
+    _check_outputs(plot, csv)
+    named = {name: _truth(name, models) for name in truths}
+    with progress_bar("Simulating") as progress:
+        result = compare(rules, models, named, n_jobs=jobs or -1, progress=progress, **settings)
+    if as_json:
+        show_json(_document(result))
+    else:
+        built_in = [name for name, truth in named.items() if not isinstance(truth, str)]
+        meanings = [f"Truth {name}: {TRUTHS[name][1]}." for name in built_in if name in TRUTHS]
+        _show(result, [*remarks, *meanings])
+    for path, save in ((csv, result.to_csv), (plot, result.plot)):
+        if path is not None:
+            save(path)
+            if not as_json:
+                say(f"Saved {path}")
+
+
+def _truth(name: str, models: Any) -> Truth:
+    hypotheses = getattr(models, "hypotheses", ())
+    if name in hypotheses:
+        return name
+    if name.lower() not in TRUTHS:
+        checks.position(name, checks.Axis("truth", (*TRUTHS, *hypotheses)))
+    return TRUTHS[name.lower()][0]
+
+
+def _check_outputs(plot: Path | None, csv: Path | None) -> None:
+    """Refuse before the work what could not be saved after it."""
+    for path in filter(None, (plot, csv)):
+        if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+            raise InputError(f"Cannot write {path}: {path.parent} is not a writable folder.")
+    if plot is not None:
+        from air_solver.episodes.figures import require_image_path
+
+        require_image_path(plot)
+
+
+def _show(result: Comparison, remarks: Sequence[str]) -> None:
+    say(result.caption)
+    header, *rows = result.table()
+    show_table(header, rows, text_columns=2)
+    for line in (*remarks, *result.notes):
+        say(line)
+
+
+def _document(result: Comparison) -> dict[str, Any]:
+    first = next(iter(result.values()))
+    results = [
+        record | {"notes": runs.notes}
+        for record, runs in zip(result.records(), result.values(), strict=True)
+    ]
+    return {
+        "horizon": first.horizon,
+        "runs": len(first),
+        "seed": first.seed,
+        "delay": first.delay,
+        "results": results,
+        "certificate_meaning": CERTIFICATE_MEANING,
+    }

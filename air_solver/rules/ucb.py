@@ -1,0 +1,98 @@
+"""Rules that play the action with the highest average reward, plus a bonus or not."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from air_solver.compiling import step
+from air_solver.hypotheses import checks
+from air_solver.hypotheses.checks import Array
+from air_solver.rules.payoffs import revealed_payoffs
+from air_solver.rules.rule import Guarantee, Rule, compiled_state
+
+
+class AveragesMemory(NamedTuple):
+    counts: Array  # (K,) outcomes seen
+    totals: Array  # (K,) their rewards
+
+
+@compiled_state
+class AveragesState(NamedTuple):
+    memory: AveragesMemory
+    payoffs: Array  # (K, O); O is 0 if the outcome is itself the reward
+    widths: Array  # (K,) the bonus is width * sqrt(log t / count)
+
+    def plan(self, allowed: Array, policy: Array) -> None:
+        counts, totals = self.memory
+        t = 1.0
+        for count in counts:
+            t += count
+        log_t = math.log(t)
+        for a, count in enumerate(counts):
+            bonus = self.widths[a] * math.sqrt(log_t / count)
+            policy[a] = totals[a] / count + bonus if count else math.inf
+        _split_among_highest(allowed, policy)
+
+    def update(self, action: int, outcome: float, memo: Array) -> bool:
+        reward = self.payoffs[action, int(outcome)] if self.payoffs.shape[1] else outcome
+        self.memory.counts[action] += 1
+        self.memory.totals[action] += reward
+        return True
+
+
+@step
+def _split_among_highest(allowed: Array, values: Array) -> None:
+    """Turn values, in place, into an even split among the allowed actions with the highest."""
+    highest, ties = -math.inf, 0
+    for a in range(len(values)):
+        if allowed[a] and values[a] >= highest:
+            highest, ties = values[a], 1 if values[a] > highest else ties + 1
+    for a in range(len(values)):
+        values[a] = 1 / ties if allowed[a] and values[a] == highest else 0.0
+
+
+def _start(models: Any, rule: str, exploration: float) -> Any:
+    actions = len(models.actions)
+    if hasattr(models, "outcomes"):
+        payoffs = np.array(revealed_payoffs(models, rule))
+        ranges = np.ptp(payoffs, axis=1)
+    else:
+        # Hoeffding's inequality treats a range as Gaussian noise of half that deviation.
+        payoffs, ranges = np.empty((actions, 0)), 2 * models.noise
+    memory = AveragesMemory(np.zeros(actions), np.zeros(actions))
+    return AveragesState(memory, payoffs, ranges * math.sqrt(exploration))
+
+
+@dataclass(frozen=True)
+class UCB(Rule):
+    """Try each action, then play the highest average + range * sqrt(exploration * log t / count).
+
+    The range is that of the action's own payoffs. The default is UCB1; the regret bound needs
+    an `exploration` above 1/2.
+    """
+
+    exploration: float = 2.0
+
+    def __post_init__(self) -> None:
+        checks.positive(self.exploration, "exploration")
+
+    def start(self, models: Any) -> Any:
+        return _start(models, self.name, self.exploration)
+
+    @property
+    def guarantee(self) -> Guarantee:
+        return "stochastic" if self.exploration > 0.5 else "none"
+
+    @property
+    def uses_hypotheses(self) -> bool:
+        return False
+
+
+@dataclass(frozen=True)
+class Greedy(Rule):
+    """Try each action once, then play the one with the highest average reward so far."""
+
+    def start(self, models: Any) -> Any:
+        return _start(models, self.name, exploration=0.0)
