@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from air_solver.episodes.environments import Environment, Worlds
-from air_solver.episodes.loop import Play, Trace, play_rounds
+from air_solver.episodes.loop import UNIFORMS_PER_ROUND, Play, Trace, play_rounds
 from air_solver.episodes.sources import source_of
 from air_solver.hypotheses import checks
-from air_solver.rules.rule import Rule, is_compiled
+from air_solver.rules.rule import Rule, can_draw, is_compiled
 
 
 @dataclass(frozen=True)
@@ -66,12 +66,13 @@ class Episode:
     """Run number `run` of a study. How its rounds are split into calls changes nothing."""
 
     def __init__(self, study: Study, worlds: Worlds, run: int, row: int = 0) -> None:
-        # The truth and its noise have a stream of their own, the same for every rule.
-        self._nature, self._chance = (_stream(study.seed, run, purpose) for purpose in (0, 1))
+        self._common = _stream(study.seed, run, 0)
         self.run = run
         self.t = 0
-        self.world = worlds(self._nature)
+        self.world = worlds(self._common)
         self.state = study.rule.start(study.models)
+        # A rule that draws for itself uses up random numbers at its own pace.
+        self._private = _stream(study.seed, run, 1) if can_draw(self.state) else None
         self._loop = play_rounds if is_compiled(self.state) else play_rounds.py_func  # type: ignore[attr-defined]
         actions, lag = len(study.models.actions), study.lag
         self.play = Play(
@@ -90,8 +91,8 @@ class Episode:
     def advance(self, rounds: int, trace: Trace, planned: bool = False) -> None:
         """Play on. `planned` computes policies even for a rule that can draw without them."""
         play = self.play._replace(planned=True) if planned else self.play
-        noise = self.world.noise(self._nature, rounds)
-        self._loop(self.state, self.world, play, trace, self.t, noise, self._chance)
+        uniforms = self._common.random((rounds, UNIFORMS_PER_ROUND))
+        self._loop(self.state, self.world, play, trace, self.t, uniforms, self._private)
         self.t += rounds
 
 

@@ -7,7 +7,11 @@ import numpy as np
 from air_solver.compiling import kernel
 from air_solver.episodes.worlds import World, respond
 from air_solver.hypotheses.checks import Array
+from air_solver.rules.dispatch import borrowed
 from air_solver.rules.sampling import sample
+
+UNIFORMS_PER_ROUND = 3
+"""One picks the action and two the outcome, whatever is played, so all rules have the same luck."""
 
 
 class Trace(NamedTuple):
@@ -46,17 +50,18 @@ def play_rounds(
     play: Play,
     trace: Trace,
     start: int,
-    noise: Array,
-    generator: np.random.Generator,
+    uniforms: Array,
+    generator: np.random.Generator | None,
 ) -> None:
-    """Play one round per entry of `noise`, from round `start`.
+    """Play one round per row of `uniforms`, from round `start`.
 
     A round begins by learning what is due, so the loop always stops between a plan and the next
     update. The `lag` rounds past the horizon only deliver the remaining feedback.
     """
+    state, world, play, trace, uniforms = borrowed((state, world, play, trace, uniforms))
     row, horizon, stride, planned, allowed, policy, leads, actions, outcomes, memos = play
     lag = len(actions)
-    for t in range(start, start + len(noise)):
+    for t in range(start, start + len(uniforms)):
         slot = t % lag
         if t >= lag:
             if not state.update(actions[slot], outcomes[slot], memos[slot]):
@@ -72,9 +77,9 @@ def play_rounds(
         if action < 0 or planned:
             state.plan(allowed, policy)
         if action < 0:
-            action = sample(policy, generator.random())
+            action = sample(policy, uniforms[t - start, 0])
         state.remember(action, memos[slot])
-        outcome, regret = respond(world, t, policy, action, noise[t - start], leads)
+        outcome, regret = respond(world, t, policy, action, uniforms[t - start, 1:], leads)
         actions[slot], outcomes[slot] = action, outcome
 
         trace.regret[row, t // stride] = regret

@@ -16,8 +16,8 @@ Progress: TypeAlias = Callable[[int, int], object]
 SLICE_SECONDS = 0.05
 """How long compiled code runs before Python can report progress or notice Ctrl-C."""
 
-LONGEST_SLICE = 2**16
-"""In rounds, which bounds the memory for their noise."""
+LONGEST_SLICE = 2**14
+"""In rounds, which bounds the memory for their random numbers."""
 
 BATCHES_PER_WORKER = 8
 

@@ -33,11 +33,6 @@ class World(NamedTuple):
     schedule: Array  # the row of each round, the last one holding on; empty for an adversary
     comparator: int  # the action that regret is measured against, or HINDSIGHT
 
-    def noise(self, generator: np.random.Generator, rounds: int) -> Array:
-        """One number per round, whatever is played: rules then meet the same luck."""
-        gaussian = self.table.likelihood.shape[2] == 0
-        return generator.standard_normal(rounds) if gaussian else generator.random(rounds)
-
 
 def scheduled(table: Table, schedule: Array | list[int]) -> World:
     """A world that plays the given rows in order, and then stays at the last."""
@@ -61,11 +56,12 @@ def _frozen(table: Table) -> Table:
 
 @kernel
 def respond(
-    world: World, t: int, policy: Array, action: int, noise: float, leads: Array
+    world: World, t: int, policy: Array, action: int, luck: Array, leads: Array
 ) -> tuple[float, float]:
     """The outcome of round t, and the regret so far.
 
-    `leads`, (K,), accumulates by how much each comparator is ahead of the actions played.
+    `luck` is two uniform numbers. `leads`, (K,), accumulates by how much each comparator is
+    ahead of the actions played.
     """
     table, schedule = world.table, world.schedule
     if len(schedule):
@@ -73,8 +69,9 @@ def respond(
     else:
         row = _worst_row(table.rewards, policy, world.comparator)
     if table.likelihood.shape[2]:
-        outcome = float(sample(table.likelihood[row, action], noise))
+        outcome = float(sample(table.likelihood[row, action], luck[0]))
     else:
+        noise = math.sqrt(-2 * math.log1p(-luck[0])) * math.cos(2 * math.pi * luck[1])  # Box-Muller
         outcome = table.rewards[row, action] + table.deviation[action] * noise
     return outcome, _add_regret(table.rewards[row], action, world.comparator, leads)
 

@@ -5,17 +5,15 @@ The simulator, the live agent and the exact analyses all drive a rule through `S
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any, Literal, Protocol, TypeVar
 
 import numpy as np
-from numba import types
-from numba.extending import is_jitted, overload_method, register_model, typeof_impl
-from numba.extending import models as data_models
+from numba.extending import is_jitted
 
 from air_solver.compiling import kernel
 from air_solver.errors import InputError
 from air_solver.hypotheses.checks import Array
+from air_solver.rules.dispatch import register_state
 
 Guarantee = Literal["adversarial", "stochastic", "bayesian", "none"]
 """When a rule's regret bound holds: under any mixture of hypotheses in each round, under one
@@ -113,13 +111,6 @@ _DEFAULTS = {
 }
 
 
-class _StateType(types.NamedTuple):
-    """Numba's type for states, so that their methods hide no field of any other NamedTuple."""
-
-
-register_model(_StateType)(data_models.TupleModel)
-
-
 def compiled_state(cls: StateClass) -> StateClass:
     """Compile a NamedTuple's `State` methods, for Python and compiled callers alike.
 
@@ -128,11 +119,7 @@ def compiled_state(cls: StateClass) -> StateClass:
     """
     for name in ("plan", "update", *_DEFAULTS):
         setattr(cls, name, kernel(vars(cls)[name]) if name in vars(cls) else _DEFAULTS[name])
-
-    @typeof_impl.register(cls)
-    def _(state: Any, context: Any) -> _StateType:
-        return _StateType([typeof_impl(field, context) for field in state], cls)
-
+    register_state(cls)
     return cls
 
 
@@ -141,15 +128,6 @@ def is_compiled(state: State) -> bool:
     return isinstance(state, tuple) and is_jitted(type(state).plan)
 
 
-def _dispatch(name: str) -> None:
-    """Make `state.<name>(...)` in a kernel call the method of the state's own class."""
-
-    def choose(self: Any, *arguments: Any) -> Callable[..., Any]:
-        method = getattr(self.instance_class, name)
-        return lambda self, *arguments: method(self, *arguments)
-
-    overload_method(_StateType, name, strict=False)(choose)  # type: ignore[call-arg]
-
-
-for _name in ("plan", "update", *_DEFAULTS):
-    _dispatch(_name)
+def can_draw(state: State) -> bool:
+    """Whether the state has a `draw` of its own, and so needs a generator."""
+    return type(state).draw is not _DEFAULTS["draw"]
