@@ -32,39 +32,17 @@ def register_state(cls: type) -> None:
         return StateType([typeof_impl(field, context) for field in state], cls)
 
 
-def _forward(choose: Callable[..., Any]) -> None:
-    # Inlined, or the forwarder would be optimised with its own copy of all that the method calls.
-    overload_method(StateType, choose.__name__, inline="always")(choose)
+def _forward(name: str) -> None:
+    def choose(self: Any, *arguments: Any) -> Callable[..., Any]:
+        method = getattr(self.instance_class, name)
+        return lambda self, *arguments: method(self, *arguments)
+
+    # Never inline="always": Numba then prunes dead code, and takes writes to `borrowed` for it.
+    overload_method(StateType, name, strict=False)(choose)  # type: ignore[call-arg]
 
 
-@_forward
-def plan(self, allowed, policy):  # type: ignore[no-untyped-def]
-    method = self.instance_class.plan
-    return lambda self, allowed, policy: method(self, allowed, policy)
-
-
-@_forward
-def draw(self, allowed, generator):  # type: ignore[no-untyped-def]
-    method = self.instance_class.draw
-    return lambda self, allowed, generator: method(self, allowed, generator)
-
-
-@_forward
-def remember(self, action, memo):  # type: ignore[no-untyped-def]
-    method = self.instance_class.remember
-    return lambda self, action, memo: method(self, action, memo)
-
-
-@_forward
-def update(self, action, outcome, memo):  # type: ignore[no-untyped-def]
-    method = self.instance_class.update
-    return lambda self, action, outcome, memo: method(self, action, outcome, memo)
-
-
-@_forward
-def certificate(self):  # type: ignore[no-untyped-def]
-    method = self.instance_class.certificate
-    return lambda self: method(self)
+for _name in ("plan", "draw", "remember", "update", "certificate"):
+    _forward(_name)
 
 
 def borrowed(value: Value) -> Value:
