@@ -9,6 +9,8 @@ from air_solver.cli.study import report, study_options
 from air_solver.episodes.compare import default_rules
 from air_solver.rules.catalogue import make_rule, rule_names
 
+TRUTHS = ("fixed", "switching")
+
 
 @click.command()
 @problem_argument()
@@ -19,12 +21,12 @@ from air_solver.rules.catalogue import make_rule, rule_names
     type=click.Choice(rule_names(), case_sensitive=False),
     help="May be repeated.  [default: ams, ams-stochastic, ids, thompson, uniform]",
 )
-@study_options(default_truths="fixed, switching")
-def compare(models: Any, names: tuple[str, ...], truths: tuple[str, ...], **options: Any) -> None:
+@study_options(TRUTHS)
+def compare(models: Any, names: tuple[str, ...], **options: Any) -> None:
     """Compare the regret of decision rules, by simulation.
 
     Every rule meets the same truths and the same luck. By default the truth is fixed in one half
     of the table and switches in the other, which shows what robustness costs and what it buys.
     """
     rules = [make_rule(name) for name in dict.fromkeys(names)] or default_rules(models)
-    report(rules, models, [], truths=truths or ("fixed", "switching"), **options)
+    report(rules, models, TRUTHS, **options)

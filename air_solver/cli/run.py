@@ -9,6 +9,7 @@ from air_solver.cli.study import report, study_options
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.rules.catalogue import make_rule
 
+TRUTHS = ("fixed",)
 GAMES = {
     "adversarial": ("ams", "allows any mixture of the hypotheses, changing from round to round"),
     "stochastic": ("ams-stochastic", "assumes that one hypothesis holds throughout"),
@@ -26,13 +27,11 @@ GAMES = {
     help="The game to play; model is that of MAIR.  [default: adversarial, stochastic]",
 )
 @click.option("--eta", type=float, help="A fixed learning rate.  [default: it tunes itself]")
-@study_options(default_truths="fixed")
-def run(
-    models: Any, games: tuple[str, ...], eta: float | None, truths: tuple[str, ...], **options: Any
-) -> None:
+@study_options(TRUTHS)
+def run(models: Any, games: tuple[str, ...], eta: float | None, **options: Any) -> None:
     """Simulate adaptive minimax sampling, and report its regret and certificate."""
     both = ("adversarial", "stochastic") if isinstance(models, ModelClass) else ("adversarial",)
     chosen = [GAMES[game] for game in dict.fromkeys(games or both)]
     rules = [make_rule(name, {"eta": eta}) for name, _ in chosen]
     remarks = [f"{rule.name} {line}." for rule, (_, line) in zip(rules, chosen, strict=True)]
-    report(rules, models, remarks, truths=truths or ("fixed",), **options)
+    report(rules, models, TRUTHS, remarks, **options)

@@ -13,6 +13,7 @@ from air_solver.episodes.comparison import Comparison
 from air_solver.episodes.environments import Adversary, Switch, Truth
 from air_solver.episodes.runs import CERTIFICATE_MEANING
 from air_solver.errors import InputError
+from air_solver.files.means import load_means
 from air_solver.hypotheses import checks
 from air_solver.rules.rule import Rule
 
@@ -26,7 +27,7 @@ _OUTPUT = click.Path(dir_okay=False, writable=True, readable=False, path_type=Pa
 _COUNT = click.IntRange(min=1)
 
 
-def study_options(default_truths: str) -> Command:
+def study_options(default_truths: Sequence[str]) -> Command:
     """Add the options that `report` takes."""
     options = [
         click.option(
@@ -34,9 +35,17 @@ def study_options(default_truths: str) -> Command:
             "truths",
             multiple=True,
             help=f"A hypothesis's name, or one of: {', '.join(TRUTHS)}. May be repeated. "
-            f"[default: {default_truths}]",
+            f"[default: {', '.join(default_truths)}]",
         ),
-        click.option("--horizon", type=_COUNT, help="Rounds per run.  [default: 1000]"),
+        click.option(
+            "--means",
+            type=click.Path(),
+            help="A truth from a table of success rates: a column per action, and one row or a "
+            "row per round.",
+        ),
+        click.option(
+            "--horizon", type=_COUNT, help="Rounds per run.  [default: those of --means, or 1000]"
+        ),
         click.option("--runs", type=_COUNT, default=DEFAULT_RUNS, show_default=True),
         click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True),
         click.option(
@@ -59,9 +68,11 @@ def study_options(default_truths: str) -> Command:
 def report(
     rules: Sequence[Rule],
     models: Any,
-    remarks: Sequence[str],
+    default_truths: Sequence[str],
+    remarks: Sequence[str] = (),
     *,
     truths: Sequence[str],
+    means: str | None,
     jobs: int | None,
     plot: Path | None,
     csv: Path | None,
@@ -69,8 +80,10 @@ def report(
     **settings: Any,
 ) -> None:
     """Simulate, print the table with `remarks` under it, and save what was asked for."""
-    _check_outputs(plot, csv)
-    named = {name: _truth(name, models) for name in truths}
+    _check_outputs(plot, csv, [click.get_current_context().params["problem"], means])
+    named = {name: _truth(name, models) for name in truths or (() if means else default_truths)}
+    if means:
+        named[Path(means).name] = load_means(means, models)
     with progress_bar("Simulating") as progress:
         result = compare(rules, models, named, n_jobs=jobs or -1, progress=progress, **settings)
     if as_json:
@@ -95,11 +108,13 @@ def _truth(name: str, models: Any) -> Truth:
     return TRUTHS[name.lower()][0]
 
 
-def _check_outputs(plot: Path | None, csv: Path | None) -> None:
+def _check_outputs(plot: Path | None, csv: Path | None, inputs: Sequence[str | None]) -> None:
     """Refuse before the work what could not be saved after it."""
     for path in filter(None, (plot, csv)):
         if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
             raise InputError(f"Cannot write {path}: {path.parent} is not a writable folder.")
+        if path.exists() and any(x and os.path.exists(x) and path.samefile(x) for x in inputs):
+            raise InputError(f"Saving to {path} would overwrite an input; choose another name.")
     if plot is not None:
         from air_solver.episodes.figures import require_image_path
 

@@ -100,15 +100,14 @@ class Switch(Environment):
             raise InputError(f"at is a fraction of the horizon, between 0 and 1, not {self.at!r}.")
 
     def worlds(self, source: Source, horizon: int) -> Worlds:
-        schedule = np.zeros(round(self.at * horizon) + 1, np.int64)
-        schedule[-1] = 1
+        last_before = round(self.at * horizon) - 1
 
         def world(generator: np.random.Generator) -> World:
             first = source.draw(generator)
             second = source.draw_rival(generator, first.rewards[0] == first.rewards.max())
             likelihood = np.concatenate([first.likelihood, second.likelihood])
             rewards = np.concatenate([first.rewards, second.rewards])
-            return scheduled(Table(likelihood, rewards, first.deviation), schedule)
+            return scheduled(Table(likelihood, rewards, first.deviation), [0, 1], last_before)
 
         return world
 

@@ -30,20 +30,21 @@ class Table(NamedTuple):
 
 class World(NamedTuple):
     table: Table
-    schedule: Array  # the row of each round, the last one holding on; empty for an adversary
+    schedule: Array  # the row of each round; empty for an adversary
+    offset: int  # the round at which the schedule starts. Its ends hold before and after it.
     comparator: int  # the action that regret is measured against, or HINDSIGHT
 
 
-def scheduled(table: Table, schedule: Array | list[int]) -> World:
-    """A world that plays the given rows in order, and then stays at the last."""
+def scheduled(table: Table, schedule: Array | list[int], offset: int = 0) -> World:
+    """A world that plays the given rows in order."""
     schedule = np.array(schedule, np.int64)
     best = table.rewards[schedule[0]].argmax() if len(schedule) == 1 else HINDSIGHT
-    return World(_frozen(table), schedule, int(best))
+    return World(_frozen(table), schedule, offset, int(best))
 
 
 def adversarial(table: Table, comparator: int) -> World:
     """A world that picks the row in which the policy loses most to `comparator`."""
-    return World(_frozen(table), np.empty(0, np.int64), comparator)
+    return World(_frozen(table), np.empty(0, np.int64), 0, comparator)
 
 
 def _frozen(table: Table) -> Table:
@@ -65,7 +66,7 @@ def respond(
     """
     table, schedule = world.table, world.schedule
     if len(schedule):
-        row = schedule[min(t, len(schedule) - 1)]
+        row = schedule[min(max(t - world.offset, 0), len(schedule) - 1)]
     else:
         row = _worst_row(table.rewards, policy, world.comparator)
     if table.likelihood.shape[2]:
