@@ -25,6 +25,7 @@ from air_solver.hypotheses.gaussian import LinearGaussian as LinearGaussian
 from air_solver.hypotheses.model_class import ModelClass as ModelClass
 from air_solver.objectives.information import information_ratio as information_ratio
 from air_solver.objectives.information import regret_and_information as regret_and_information
+from air_solver.rules.arms_bayes import assess as assess
 from air_solver.rules.custom import CustomRule as CustomRule
 from air_solver.rules.ids import IDS as IDS
 from air_solver.rules.importance import Exp3 as Exp3
@@ -34,3 +35,4 @@ from air_solver.rules.thompson import Thompson as Thompson
 from air_solver.rules.ucb import UCB as UCB
 from air_solver.rules.ucb import Greedy as Greedy
 from air_solver.rules.uniform import Uniform as Uniform
+from air_solver.rules.xu_zeevi import XuZeevi as XuZeevi

@@ -109,11 +109,11 @@ def _add_information(profile: Profile, comparator: int) -> None:
                 if profile.by_variance:
                     profile.information[a] += mass * (given - average) ** 2
                 else:
-                    profile.information[a] += mass * _relative_entropy(given, average)
+                    profile.information[a] += mass * relative_entropy(given, average)
 
 
 @step
-def _relative_entropy(x: float, y: float) -> float:
+def relative_entropy(x: float, y: float) -> float:
     """x log(x / y) - x + y."""
     if x == 0:
         return y
@@ -232,6 +232,11 @@ def information_ratio(
     """
     regret, information = regret_and_information(models, belief, variance=variance)
     policy = checks.distributions(policy, "policy", [models.axes.action])
+    return ratio_of(policy, regret, information)
+
+
+def ratio_of(policy: Array, regret: Array, information: Array) -> float:
+    """The information ratio from three (K,) arrays."""
     cost, gain = float(policy @ regret), float(policy @ information)
     if cost <= 0:
         return 0.0

@@ -11,6 +11,7 @@ from air_solver.rules.rule import Rule
 from air_solver.rules.thompson import Thompson
 from air_solver.rules.ucb import UCB, Greedy
 from air_solver.rules.uniform import Uniform
+from air_solver.rules.xu_zeevi import XuZeevi
 
 RULES: dict[str, type[Rule]] = {
     "ids": IDS,
@@ -20,6 +21,7 @@ RULES: dict[str, type[Rule]] = {
     "ucb": UCB,
     "exp3": Exp3,
     "tsallis-inf": TsallisINF,
+    "xu-zeevi": XuZeevi,
 }
 """Stored experiments hold these names, so a name never changes."""
 

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from air_solver.errors import InputError
+from air_solver.hypotheses.arms import Bandit
 from air_solver.hypotheses.checks import Array
 from air_solver.objectives.information import Profile, empty_profile, measure, minimise_ratio
+from air_solver.rules.arms_bayes import chances_of_best, start_bandit
 from air_solver.rules.payoffs import revealed_payoffs
 from air_solver.rules.posterior import (
     Posterior,
@@ -40,6 +42,7 @@ class IDS(Rule):
 
     variance: measure information by the variance of an action's mean reward given the best
     action, which is cheaper than mutual information but needs rewards that are observed.
+    On a Gaussian bandit it is always measured so.
     """
 
     variance: bool = False
@@ -49,6 +52,8 @@ class IDS(Rule):
             raise InputError(f"variance must be True or False, not {self.variance!r}.")
 
     def start(self, models: Any) -> Any:
+        if isinstance(models, Bandit):
+            return start_bandit(models, directed=True, by_variance=self.variance)
         if self.variance:
             revealed_payoffs(models, self.name)
         return IDSState(*start_posterior(models), empty_profile(models, self.variance))
@@ -64,4 +69,4 @@ class IDS(Rule):
     def weights(self, state: Any) -> tuple[str, Array] | None:
         if isinstance(state, IDSState):
             return "hypothesis", posterior_weights(state.memory)
-        return None
+        return "action", chances_of_best(state)

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from air_solver.hypotheses.arms import Bandit
 from air_solver.hypotheses.checks import Array
+from air_solver.rules.arms_bayes import chances_of_best, start_bandit
 from air_solver.rules.posterior import (
     Posterior,
     PosteriorMemory,
@@ -37,6 +39,8 @@ class Thompson(Rule):
     """Play each action with the posterior probability that it is the best."""
 
     def start(self, models: Any) -> Any:
+        if isinstance(models, Bandit):
+            return start_bandit(models, directed=False)
         return ThompsonState(*start_posterior(models))
 
     @property
@@ -46,4 +50,4 @@ class Thompson(Rule):
     def weights(self, state: Any) -> tuple[str, Array] | None:
         if isinstance(state, ThompsonState):
             return "hypothesis", posterior_weights(state.memory)
-        return None
+        return "action", chances_of_best(state)

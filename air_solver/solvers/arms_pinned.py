@@ -25,7 +25,7 @@ def find_belief(game: ArmsGame, eta: float, precision: float, strategies: ArmsSt
     log_others = _log_others(game, leader, strategies, 0.0)
     start = strategies.drift[leader] - _log_others(game, leader, strategies, 1.0) + log_others
     search = begin(start if log_others > -math.inf else 0.0, -eta, eta)
-    for count in range(MOST_STEPS):
+    for sweeps in range(1, MOST_STEPS + 1):
         log_total = _log_add(log_reference + search.point, log_others)
         drift = search.point - log_total
         weight, rest = math.exp(log_reference + drift), math.exp(log_others - log_total)
@@ -34,14 +34,14 @@ def find_belief(game: ArmsGame, eta: float, precision: float, strategies: ArmsSt
         offset = drift - eta * response.gain.value
         by_offset = _solve_others(game, eta, leader, offset, precision, strategies)
         if log_others == -math.inf:
-            break
+            return sweeps
         shortfall = log_others - log_total - _log_others(game, leader, strategies, 1.0)
         if abs(shortfall) * min(rest / kept, 1.0) <= precision * min(eta, 1.0):
-            break
+            return sweeps
         search = advance(search, -shortfall, weight + by_offset * slope * rest)
         if search.stride < 1e-16:
-            break
-    return count + 1
+            return sweeps
+    return MOST_STEPS
 
 
 @step

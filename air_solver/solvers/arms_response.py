@@ -73,7 +73,7 @@ def odds_factors(eta: float) -> tuple[float, float]:
 
 @step
 def respond(arm: Arm, excess: float, room: float, chance: float) -> Response:
-    """The response at p = chance and W = low + excess = high - room, so each end keeps its digits."""
+    """The response at p = chance and W = low + excess = high - room; both keep their digits."""
     excess, room = max(excess, _LEAST_EXCESS), max(room, _LEAST_ROOM)
     rate = arm.low + excess
     failure = (1 - arm.high) + room
@@ -109,7 +109,7 @@ def respond(arm: Arm, excess: float, room: float, chance: float) -> Response:
 
 @step
 def marginal_rate(arm: Arm, weight: float, rest: float, chance: float) -> tuple[float, float]:
-    """The excess and room at which `respond` gives w = weight = 1 - rest; else an end of the range."""
+    """The excess and room at which `respond` gives w = weight = 1 - rest, or else an end."""
     low, high = arm.low, arm.high
     growth = max(math.expm1(_own_shift(arm, chance)), 1e-100)
     excess = _balance(weight, rest, 1 / growth, arm.odds_lost, low, high) - low
