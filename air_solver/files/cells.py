@@ -74,6 +74,22 @@ def number(cell: str, decimal: str | None) -> float:
     return value
 
 
+def plain_numbers(column: list[str], decimal: str | None) -> list[float]:
+    """`number` of every cell, many times quicker, if `float` can do the work; or else nothing."""
+    text = "".join(column)
+    if "_" in text or (decimal == "," and "." in text):
+        return []
+    if decimal == ",":
+        column = [cell.replace(",", ".") for cell in column]
+    if "%" in text:
+        column = [f"{cell[:-1]}e-2" if cell.endswith("%") else cell for cell in column]
+    try:
+        values = list(map(float, column))
+    except ValueError:
+        return []
+    return values if math.isfinite(sum(values)) else []
+
+
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that these cells agree on, counting only those where it cannot mean thousands."""
     found = filter(None, map(_parts, set(cells)))

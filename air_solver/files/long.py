@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from air_solver.files.wide import PRIOR_HEADINGS, has_prior
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.model_class import ModelClass
+
+Factor: TypeAlias = tuple[list[str], Array]
 
 _HEADINGS = {
     "action": {"action", "actions", "arm"},
@@ -39,9 +42,8 @@ def read_long(table: Table, skip_rows: Iterable[str] | None) -> ModelClass:
         table = table.take(~table.matching(column["hypothesis"], skip_rows))
     if not len(table):
         raise InputError(f"{table.name} has no rows left.")
-    (hypotheses, m), (actions, a), (outcomes, o) = (
-        _factor(table, column[name]) for name in ("hypothesis", "action", "outcome")
-    )
+    factors = [_factor(table, column[name]) for name in ("hypothesis", "action", "outcome")]
+    (hypotheses, m), (actions, a), (outcomes, o) = _merge_letter_cases(factors)
     if outcomes == ["1", "0"] and "reward" in column:  # so that position 1 is the success
         outcomes, o = ["0", "1"], 1 - o
     shape = (len(hypotheses), len(actions), len(outcomes))
@@ -87,12 +89,28 @@ def _columns(table: Table) -> dict[str, int]:
     return column
 
 
-def _factor(table: Table, j: int) -> tuple[list[str], Array]:
+def _factor(table: Table, j: int) -> Factor:
     """A column's labels in order of appearance, and each row's position among them."""
     column = table.labels(j)
     labels = list(dict.fromkeys(column))
     position = dict(zip(labels, itertools.count()))
     return labels, np.fromiter(map(position.__getitem__, column), np.intp, len(column))
+
+
+def _merge_letter_cases(factors: list[Factor]) -> list[Factor]:
+    """Take "Drama" for "drama", in its commonest spelling, unless rows tell the two apart."""
+    for axis, (labels, codes) in enumerate(factors):
+        keys = list(map(str.casefold, labels))
+        if len(set(keys)) == len(keys):
+            continue
+        spelling = dict.fromkeys(keys, "")
+        spelling |= {keys[i]: labels[i] for i in np.argsort(np.bincount(codes), kind="stable")}
+        position = dict(zip(spelling, itertools.count()))
+        merged = factors.copy()
+        merged[axis] = list(spelling.values()), np.array([position[key] for key in keys])[codes]
+        if np.unique([codes for _, codes in merged], axis=1).shape[1] == len(codes):
+            factors = merged
+    return factors
 
 
 def _refuse_repeats(table: Table, cell: Array) -> None:

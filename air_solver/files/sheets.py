@@ -85,13 +85,15 @@ class TextSheet(Sheet):
         return cells.decimal_mark(cell for _, row in self.top for cell in row[:100])
 
     def bulk(self, skip: int, numeric: list[bool], decimal: str) -> list[Array] | None:
-        if len(self.data) < BULK_BYTES or not any(numeric):
+        if len(self.data) < BULK_BYTES:
             return None
         import pandas as pd
 
         # Before pandas 3.1 the default converter can be off in the last digit.
         exact = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
         options: dict[str, Any] = {} if exact else {"float_precision": "round_trip"}
+        options["dtype"] = {j: float if flag else object for j, flag in enumerate(numeric)}
+        options["na_values"] = {j: [""] for j, flag in enumerate(numeric) if flag}
         try:
             frame = pd.read_csv(
                 io.BytesIO(self.data),
@@ -102,9 +104,7 @@ class TextSheet(Sheet):
                 skipinitialspace=True,
                 header=None,
                 names=range(len(numeric)),
-                dtype={j: float if flag else object for j, flag in enumerate(numeric)},
                 keep_default_na=False,
-                na_values={j: [""] for j, flag in enumerate(numeric) if flag},
                 **options,
             )
         except ValueError:

@@ -1,18 +1,17 @@
 """A sheet as headed columns of labels and numbers, with messages that name the cell."""
 
-import contextlib
 import copy
-import functools
 import os
 import re
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 from typing import NoReturn, Self
 
 import numpy as np
 
 from air_solver.errors import InputError
-from air_solver.files import cells, source
+from air_solver.files import cells
+from air_solver.files.body import UNHEADED, Body
 from air_solver.files.header import NAME_HEADINGS, find_header
 from air_solver.files.sheets import Sheet, TextSheet, worksheet
 from air_solver.hypotheses import checks
@@ -22,76 +21,6 @@ WORKBOOKS = (".xlsx", ".xlsm")
 TEXT_TABLES = (".csv", ".tsv", ".tab", ".txt", "")
 
 _LABEL_HEADINGS = NAME_HEADINGS | {"", "action", "outcome"}
-
-
-class _Body:
-    """The rows under a header, by column.
-
-    A large, regular file's columns come from pandas. Its text is then only gone through for
-    what those cannot give: a message, or the spelling of a number.
-    """
-
-    def __init__(self, sheet: Sheet, above: int, numeric: list[bool], decimal: str) -> None:
-        self.sheet, self.above, self.width = sheet, above, len(numeric)
-        self.bulk = _without_blank_rows(sheet.bulk(above, numeric, decimal))
-
-    def __len__(self) -> int:
-        return len(self.bulk[0] if self.bulk else self.grid[0])
-
-    @functools.cached_property
-    def grid(self) -> tuple[list[int], Array]:
-        """The rows' numbers, and their cells as a (rows, width) array."""
-        numbers, flat = [], []
-        for number, row in self.sheet.rows():
-            if number <= self.above:
-                continue
-            if len(row) != self.width:
-                if any(map(cells.is_number, row[self.width :])):
-                    raise InputError(f"{self.sheet.name}, row {number}: {_UNHEADED}")
-                row = (row + [""] * self.width)[: self.width]
-                source.require_cells(self.sheet.name, len(flat))
-            numbers.append(number)
-            flat += row
-        source.require_cells(self.sheet.name, len(flat))
-        grid = np.array(flat, dtype=object).reshape(-1, self.width)
-        count = _before_footnotes(numbers, grid)
-        return numbers[:count], grid[:count]
-
-    def text(self, j: int) -> Array:
-        return self.bulk[j] if self.bulk and self.bulk[j].dtype == object else self.grid[1][:, j]
-
-    def floats(self, j: int) -> Array | None:
-        return self.bulk[j] if self.bulk and self.bulk[j].dtype == float else None
-
-
-_UNHEADED = (
-    "a number stands under no heading. Name its column or, if a comma in a cell pushed it "
-    "there, put that cell in quotes."
-)
-
-
-def _without_blank_rows(columns: list[Array] | None) -> list[Array] | None:
-    """The rows that `_Body.grid` would keep; None if that takes a look at the text."""
-    if columns is None:
-        return None
-    bare = np.logical_and.reduce([np.isnan(x) for x in columns if x.dtype == float])
-    if not bare.any():
-        return columns
-    if any(cell.strip() for x in columns if x.dtype == object for cell in x[bare]):
-        return None
-    return [column[~bare] for column in columns]
-
-
-def _before_footnotes(numbers: list[int], grid: Array) -> int:
-    """How many rows there are above any lone cells of text that a blank row sets apart."""
-    count = len(numbers)
-    for i in range(count - 1, 0, -1):
-        filled = [cell for cell in grid[i] if cell.strip()]
-        if len(filled) > 1 or cells.is_number(filled[0] if filled else ""):
-            break
-        if numbers[i] > numbers[i - 1] + 1:
-            count = i
-    return count if grid.shape[1] > 1 else len(numbers)
 
 
 class Table:
@@ -116,7 +45,7 @@ class Table:
         first = min(j for row in (header, *self.sample) for j in range(width) if row[j].strip())
         self.columns = [j for j in range(first, width) if self.header[j] or j == first]
         numeric = [j > first and self._is_plain(j) for j in range(width)]
-        self._body = _Body(sheet, self.header_row, numeric, self.decimal or ".")
+        self._body = Body(sheet, self.header_row, numeric, self.decimal or ".")
         self._rows: Array | None = None
         for j in sorted(set(range(first, width)) - set(self.columns)):
             self._refuse_numbers(j)
@@ -131,7 +60,7 @@ class Table:
     def _refuse_numbers(self, j: int) -> None:
         column = self.text(j)
         for cell in filter(cells.is_number, dict.fromkeys(column)):
-            self.refuse(column.index(cell), j, _UNHEADED)
+            self.refuse(column.index(cell), j, UNHEADED)
 
     def __len__(self) -> int:
         return len(self._body if self._rows is None else self._rows)
@@ -213,17 +142,17 @@ class Table:
     def numbers(self, j: int) -> Array:
         """A column of finite numbers."""
         floats = self._body.floats(j)
-        values = _plain(self.text(j), self.decimal) if floats is None else self._selected(floats)
-        if values is not None and np.isfinite(values).all():
+        if floats is not None and np.isfinite(values := self._selected(floats)).all():
             return values
         column = self.text(j)
-        parsed = dict.fromkeys(column, 0.0)
-        for cell in parsed:
+        distinct = list(dict.fromkeys(column))
+        parsed = dict(zip(distinct, cells.plain_numbers(distinct, self.decimal), strict=False))
+        for cell in distinct[len(parsed) :]:
             try:
                 parsed[cell] = cells.number(cell, self.decimal)
             except ValueError as error:
                 self.refuse(column.index(cell), j, str(error))
-        return np.array([parsed[cell] for cell in column])
+        return np.fromiter(map(parsed.__getitem__, column), float, len(column))
 
     def probabilities(self, j: int, advice: str = "") -> Array:
         """A column of numbers from 0 to 1."""
@@ -254,21 +183,6 @@ class Table:
     def refuse(self, i: int, j: int | None, fault: str) -> NoReturn:
         """Raise for row i, or for its cell in column j."""
         raise InputError(f"{self.place(i, j)}: {fault}") from None
-
-
-def _plain(column: Sequence[str], decimal: str | None) -> Array | None:
-    """A whole column through `float`, which is many times quicker than `cells.number`."""
-    text = "\0".join(column)
-    if "_" in text or (decimal == "," and "." in text):
-        return None
-    if decimal == "," or "%" in text:
-        text = text.replace(",", ".") if decimal == "," else text
-        column, count = text.replace("%\0", "e-2\0").replace("%", "e-2 ").split("\0"), len(column)
-        if len(column) != count:
-            return None
-    with contextlib.suppress(ValueError):
-        return np.fromiter(map(float, column), float, len(column))
-    return None
 
 
 def as_list(values: object) -> list[object]:

@@ -16,7 +16,7 @@ from air_solver.hypotheses.model_class import ModelClass
 
 PRIOR_HEADINGS = {"prior", "priors", "prior weight", "prior probability", "weight", "weights"}
 
-_PAYOFF_ROW = re.compile(r"\0(?:pay-?offs?|prices?)(?: ?\([^\0]*\))?:?(?=\0)")
+_PAYOFF_ROW = re.compile(r"(pay-?offs?|prices?)( ?\(.*\))?:?", re.IGNORECASE)
 _TOTAL_ROW = re.compile(r"(grand )?totals?:?|sum:?")
 _IN_PERCENT = re.compile(r"[(\[]%[)\]]|\bin (%|percent)", re.IGNORECASE)
 _PRICE_WORD = re.compile(r"^price[ _:=]*", re.IGNORECASE)
@@ -38,11 +38,12 @@ def read_wide(
     if columns:
         actions = [table.column(name) for name in as_list(columns)]
     else:
-        actions = [j for j in table.columns if table.header[j] and table.holds_numbers(j)]
+        headed = [j for j in table.columns if table.header[j] and j != named]
+        actions = list(filter(table.holds_numbers, headed))
     actions = [j for j in actions if j not in (named, prior)]
     _check_headings(table, named, actions)
     names = table.labels(named)
-    payoff_rows = _payoff_rows(names)
+    payoff_rows = [i for i, x in enumerate(names) if x[0] in "pP" and _PAYOFF_ROW.fullmatch(x)]
     if payoff_rows[1:]:
         table.refuse(payoff_rows[1], None, "a second row of payoffs; keep one.")
     if payoff_rows:
@@ -115,11 +116,6 @@ def _check_headings(table: Table, named: int, actions: list[int]) -> None:
                 f'{table.name}: "{text}" says percent, but no cell has a % sign, so 0.5 may mean '
                 "0.5% or a half. Add the sign to the cells, or take it out of the heading."
             )
-
-
-def _payoff_rows(names: list[str]) -> list[int]:
-    text = "\0".join(["", *names, ""]).lower()
-    return [text.count("\0", 0, found.start()) for found in _PAYOFF_ROW.finditer(text)]
 
 
 def _check_rows(table: Table, names: list[str]) -> None:

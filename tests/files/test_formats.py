@@ -41,6 +41,11 @@ def test_a_long_table_gives_the_means_of_its_rewards(tmp_path, monkeypatch, bulk
     assert (hidden.payoffs, hidden.rewards.tolist()) == (None, [[2, 3], [3, 1]])
 
 
+def test_letter_case_makes_no_new_label_unless_rows_tell_them_apart(tmp_path):
+    assert load(tmp_path, LONG.replace("lose,a,x", "Lose,A,x")) == load(tmp_path, LONG)
+    assert load(tmp_path, LONG.replace(",b,", ",A,")).actions == ("a", "A")
+
+
 def test_outcome_one_is_the_success_in_either_order(tmp_path):
     models = load(tmp_path, "model,arm,outcome,prob,reward\nx,a,1,.2,1\nx,a,0,.8,0\n")
     assert (models.outcomes, models.likelihood[0, 0, 1]) == (("0", "1"), 0.2)
