@@ -4,8 +4,11 @@ from air_solver.analysis.classification import classify as classify
 from air_solver.analysis.lower_bounds import regret_lower_bound as regret_lower_bound
 from air_solver.analysis.minimax import bayes_regret as bayes_regret
 from air_solver.analysis.minimax import minimax_regret as minimax_regret
+from air_solver.episodes.agent import Agent as Agent
 from air_solver.episodes.compare import compare as compare
 from air_solver.episodes.comparison import Comparison as Comparison
+from air_solver.episodes.decisions import Batch as Batch
+from air_solver.episodes.decisions import Decision as Decision
 from air_solver.episodes.environments import Adversary as Adversary
 from air_solver.episodes.environments import Means as Means
 from air_solver.episodes.environments import Outcomes as Outcomes
@@ -13,6 +16,7 @@ from air_solver.episodes.environments import Schedule as Schedule
 from air_solver.episodes.environments import Switch as Switch
 from air_solver.episodes.runs import Runs as Runs
 from air_solver.episodes.simulate import simulate as simulate
+from air_solver.episodes.status import Status as Status
 from air_solver.errors import ConvergenceError as ConvergenceError
 from air_solver.errors import InputError as InputError
 from air_solver.files.load import example as example

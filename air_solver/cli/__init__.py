@@ -9,6 +9,7 @@ from air_solver.cli.classify import classify
 from air_solver.cli.common import plain
 from air_solver.cli.compare import compare
 from air_solver.cli.examples import examples
+from air_solver.cli.live import live
 from air_solver.cli.run import run
 from air_solver.errors import ConvergenceError, InputError
 
@@ -48,3 +49,4 @@ main.add_command(examples)
 main.add_command(run)
 main.add_command(compare)
 main.add_command(classify)
+main.add_command(live)

@@ -1,0 +1,85 @@
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from air_solver.cli import main
+
+
+@pytest.fixture(autouse=True)
+def _empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def live(line, status=0):
+    result = CliRunner().invoke(main, ["live", *shlex.split(line)], catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return json.loads(result.stdout) if "--json" in line and not status else result.output
+
+
+def outcomes():
+    return [row["outcome"] for row in live("export a.db --json")]
+
+
+def test_an_experiment_from_start_to_export():
+    assert live("start a.db pricing --rule thompson --seed 3 --json")["seed"] == 3
+    decision = live("ask a.db --allow 10,14 --json")
+    assert decision["probability"] == decision["policy"][decision["action"]] > 0
+    assert decision["policy"]["10"] + decision["policy"]["14"] == pytest.approx(1)
+    assert live("ask a.db --batch 3 --json")["batch"] == 2
+    assert "recorded: 2" in live("tell a.db 1 Yes 3 0")
+    assert "Known already: 1" in live("tell a.db 1 success")
+    assert "already has the outcome" in live("tell a.db 2 1 1 no", status=2)
+    live("drop a.db 4")
+    assert outcomes() == ["success", None, "failure", None]
+    status = live("status a.db --json")
+    assert (status["answered"], status["dropped"], status["oldest_pending"]) == (2, 1, [2])
+    assert "no longer holds" in live("status a.db")
+    live("export a.db log.csv --pending")
+    assert len(Path("log.csv").read_text().splitlines()) == 2
+    assert "already exists" in live("start a.db pricing --rule ids", status=2)
+
+
+def test_a_file_of_results_is_all_or_nothing():
+    live("start a.db --arms '=A,[bold]B' --rule thompson")
+    sheet = live("ask a.db --batch 3 --allow =A --csv").replace(",\n", ",{}\n")
+    for last, message in [("", "the cell is empty"), ("maybe", 'no outcome "maybe"')]:
+        Path("r.csv").write_text(sheet.format(1, 0, last))
+        assert message in live("tell a.db r.csv", status=2)
+    Path("r.csv").write_text(sheet.format(1, 0, 1).replace("3,'=A", "3,[bold]B"))
+    assert 'row 4, column "action": decision 3 was "=A"' in live("tell a.db r.csv", status=2)
+    Path("r.csv").write_text("Monday\n\nResult;ID\nTRUE;1\nno;9\n")
+    assert "r.csv: There is no decision 9" in live("tell a.db r.csv", status=2)
+    assert outcomes() == [None] * 3
+    Path("r.csv").write_text(sheet.format("TRUE", " Failure", 1), encoding="utf-16")
+    assert live("tell a.db --csv r.csv --json") == {"recorded": 3}
+    assert outcomes() == ["success", "failure", "success"]
+    assert "[bold]B" in live("status a.db")
+
+
+def test_counts_come_from_options_or_a_file():
+    live("start a.db --arms 3 --high 0.9 --rule uniform --seed 0")
+    sizes = live("ask a.db --batch 60 --json")["sizes"]
+    assert live("tell a.db --batch 1 --count 0=4 --json")["recorded"] == sizes["0"]
+    Path("c.csv").write_text("action,successes\n0,4\n1,2\n")
+    assert live("tell a.db --batch 1 c.csv --json")["recorded"] == sizes["1"]
+    Path("c.csv").write_text(f"action,outcome,count\n2,yes,1\n2,no,{sizes['2'] - 1}\n")
+    live("tell a.db --batch 1 c.csv")
+    assert (outcomes().count("success"), outcomes().count("failure")) == (7, 53)
+
+
+def test_a_gaussian_reward_may_be_negative():
+    Path("arms.toml").write_text('family = "gaussian_arms"\nactions = 2')
+    live("start a.db arms.toml --rule thompson")
+    live("ask a.db")
+    live("tell a.db 1 -2.5")
+    assert outcomes() == [-2.5]
+
+
+def test_every_command_takes_the_options_for_reading_a_file():
+    Path("d.csv").write_text("curve,kind,year,5,9\nx,old,1,.5,.1\nx,new,2,.6,.2\n")
+    line = "start a.db d.csv --rule thompson --where kind=new --skip-column year"
+    assert "may be prices" in live(line, status=2)
+    assert live(f"{line} --payoff headings --json")["actions"] == ["5", "9"]
