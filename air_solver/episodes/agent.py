@@ -1,11 +1,9 @@
 """The live agent: the simulator's rules, asked for decisions and told outcomes by you."""
 
-import contextlib
-import copy
 import itertools
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar, overload
 
@@ -16,6 +14,7 @@ from air_solver.episodes import storage as stores
 from air_solver.episodes.database import is_database
 from air_solver.episodes.decisions import Batch, Decision, Record
 from air_solver.episodes.export import Destination, write_csv
+from air_solver.episodes.learner import Learner
 from air_solver.episodes.ledger import Entry, Ledger, Stage, Tally
 from air_solver.episodes.reports import News, Reports, as_ids, as_pairs
 from air_solver.episodes.simulate import as_rule, as_seed
@@ -23,15 +22,12 @@ from air_solver.episodes.status import Status, make_status
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.checks import Array, Key
-from air_solver.rules.custom import CustomState
 from air_solver.rules.rule import Rule
 from air_solver.rules.sampling import sample
 
 Result = TypeVar("Result")
 
 MAX_BATCH = 1_000_000
-
-_NOTHING_TO_UNDO = contextlib.nullcontext()
 
 
 class Agent:
@@ -52,8 +48,7 @@ class Agent:
     ) -> None:
         codec.describe_class(models)
         self.rule, self.models, self.seed = as_rule(rule), models, as_seed(seed)
-        self._state = rule.start(models)
-        self._memo_size = rule.memo_size(models)
+        self._learner = Learner(rule, models)
         self._everything = checks.allowed_mask(None, models.axes.action)
         self._reports = Reports(models)
         self._ledger, self._tally = Ledger(), Tally.empty(models)
@@ -62,7 +57,9 @@ class Agent:
         self._storage = None
         if storage is not None:
             path = Path(storage).expanduser()
-            self._storage = stores.create(path, rule, models, self.seed, self._state, self._tally)
+            self._storage = stores.create(
+                path, rule, models, self.seed, self._learner.state, self._tally
+            )
 
     @classmethod
     def load(cls, storage: str | os.PathLike[str], rule: Rule | None = None) -> Self:
@@ -84,7 +81,7 @@ class Agent:
             return self._call(True, self._decide, mask, 1)[0]
         if checks.whole(batch, "batch") > MAX_BATCH:
             raise InputError(f"A batch of {batch:,} is too large; the limit is {MAX_BATCH:,}.")
-        checks.require_memory(16.0 * batch * self._memo_size, f"A batch of {batch:,}")
+        checks.require_memory(16.0 * batch * self._learner.memo_size, f"A batch of {batch:,}")
         return Batch(self._call(True, self._decide, mask, int(batch)))
 
     def tell(self, id: Any, outcome: Any = None, *, counts: Mapping[Any, Any] | None = None) -> int:
@@ -96,10 +93,11 @@ class Agent:
             {action: {outcome: count}} or {action: successes}. Actions left out stay pending.
         """
         if counts is None:
-            return self._call(True, self._hear, as_pairs(id, outcome))
+            pairs = as_pairs(id, outcome)
+            return self._call(True, self._learn, self._reports.singly, pairs, "answered")
         if outcome is not None:
             raise InputError("Give an outcome or counts, not both.")
-        return self._call(True, self._hear_counts, id, counts)
+        return self._call(True, self._learn, self._reports.counted, (id, counts), "counted")
 
     def drop(self, ids: Any) -> int:
         """Give up, for good, on one or more pending decisions. Returns how many were pending.
@@ -147,7 +145,7 @@ class Agent:
         with self._lock:
             if self._storage is None:
                 return work(self._ledger, self._tally, *arguments)
-            with self._storage.session(self.models, self._state, write) as (ledger, tally):
+            with self._storage.session(self.models, self._learner.state, write) as (ledger, tally):
                 return work(ledger, tally, *arguments)
 
     def _mask(self, allowed: Iterable[Key] | None) -> Array:
@@ -156,37 +154,44 @@ class Agent:
         return checks.allowed_mask(allowed, self.models.axes.action)
 
     def _decide(self, ledger: Ledger, tally: Tally, mask: Array, size: int) -> list[Decision]:
-        labels, first = self.models.actions, tally.asked + 1
-        policy, entries = np.zeros(len(labels)), []
+        learner, labels, first = self._learner, self.models.actions, tally.asked + 1
+        policy, entries, decisions = np.zeros(len(labels)), [], []
         if self._drawn != tally.asked:
             self._generator = _stream(self.seed, tally.asked)
         self._drawn = -1  # until every draw below belongs to a decision
-        with self._all_or_nothing(size):
-            self._state.plan(mask, policy)
+        # One step of a rule cannot be left half done, and a copy would cost more than it does.
+        undo = learner.checkpoint() if size > 1 else _nothing
+        try:
+            learner.plan(mask, policy)
             for id in range(first, first + size):
-                action, memo = sample(policy, self._generator.random()), np.zeros(self._memo_size)
-                self._state.remember(action, memo)
-                entries.append(Entry(id, first, action, policy.item(action), memo))
+                action, memo = sample(policy, self._generator.random()), np.zeros(learner.memo_size)
+                learner.remember(action, memo)
+                probability = policy.item(action)
+                entries.append(Entry(id, first, action, probability, memo))
+                decisions.append(Decision(id, labels[action], probability, policy))
+        except BaseException:
+            undo()
+            raise
         ledger.add(entries)
-        tally.note_decisions(entries, mask.nonzero()[0].tolist())
+        tally.note_decisions(entries, mask)
         self._drawn = tally.asked
-        return [Decision(x.id, labels[x.action], x.probability, policy) for x in entries]
+        return decisions
 
-    def _hear(self, ledger: Ledger, tally: Tally, pairs: list[tuple[Any, Any]]) -> int:
-        return self._learn(ledger, tally, self._reports.singly(ledger, tally.asked, pairs))
-
-    def _hear_counts(self, ledger: Ledger, tally: Tally, batch: Any, counts: Any) -> int:
-        news = self._reports.counted(ledger, tally.asked, batch, counts)
-        return self._learn(ledger, tally, news, "counted")
-
-    def _learn(self, ledger: Ledger, tally: Tally, news: News, stage: Stage = "answered") -> int:
-        with self._all_or_nothing(len(news)):
-            used = [self._state.update(x.action, float(outcome), x.memo) for x, outcome in news]
+    def _learn(
+        self, ledger: Ledger, tally: Tally, read: Callable[..., News], told: Any, stage: Stage
+    ) -> int:
+        news, skipped = read(ledger, tally.asked, told), 0
+        undo = self._learner.checkpoint() if len(news) > 1 else _nothing
+        try:
+            for entry, outcome in news:
+                skipped += not self._learner.update(entry.action, float(outcome), entry.memo)
+        except BaseException:
+            undo()
+            raise
+        tally.skipped += skipped
         for entry, outcome in news:
-            entry.stage, entry.outcome, entry.memo = stage, outcome, None
+            ledger.settle(entry, stage, outcome)
             tally.note_outcome(entry.action, outcome)
-        tally.skipped += used.count(False)
-        ledger.settle(entry for entry, _ in news)
         return len(news)
 
     def _drop(self, ledger: Ledger, tally: Tally, ids: list[Any]) -> int:
@@ -196,44 +201,28 @@ class Agent:
             if entry.stage != "pending":
                 raise InputError(f"Decision {entry.id} has its outcome, so it cannot be dropped.")
         for entry in entries:
-            entry.stage, entry.memo = "dropped", None
+            ledger.settle(entry, "dropped", None)
         tally.dropped += len(entries)
-        ledger.settle(entries)
         return len(entries)
 
     def _describe(self, ledger: Ledger, tally: Tally, mask: Array) -> Status:
         policy = np.zeros(len(mask))
-        undo = self._checkpoint()  # planning moves a solver's warm start, and so later decisions
+        undo = (
+            self._learner.checkpoint()
+        )  # planning moves a solver's warm start, and so later decisions
         try:
-            self._state.plan(mask, policy)
+            self._learner.plan(mask, policy)
         finally:
             undo()
-        return make_status(self.rule, self.models, self._state, tally, policy)
+        return make_status(self.rule, self.models, self._learner.state, tally, policy)
 
     def _record(self, entry: Entry) -> Record:
         action, outcome = self.models.actions[entry.action], self._reports.shown(entry.outcome)
         return Record(entry.id, entry.batch, action, entry.probability, entry.stage, outcome)
 
-    def _checkpoint(self) -> Callable[[], None]:
-        """A function that takes the rule back to where it is now."""
-        if isinstance(self._state, CustomState):
-            twin = copy.deepcopy(self._state, {id(self.models): self.models})
-            return lambda: setattr(self, "_state", twin)
-        saved = copy.deepcopy(codec.memory_of(self._state))
-        return lambda: codec.restore_memory(self._state, saved)
 
-    def _all_or_nothing(self, steps: int) -> contextlib.AbstractContextManager[None]:
-        """One step of a rule cannot be left half done, and a copy would cost more than it does."""
-        return self._undo_on_error() if steps > 1 else _NOTHING_TO_UNDO
-
-    @contextlib.contextmanager
-    def _undo_on_error(self) -> Iterator[None]:
-        undo = self._checkpoint()
-        try:
-            yield
-        except BaseException:
-            undo()
-            raise
+def _nothing() -> None:
+    pass
 
 
 def _stream(seed: int, drawn: int) -> np.random.Generator:

@@ -8,7 +8,7 @@ from air_solver.episodes.ledger import Stage
 from air_solver.hypotheses.checks import Array
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Decision:
     """An action to take, and the probability with which it was drawn from `policy`, (K,)."""
 

@@ -1,8 +1,10 @@
 """What a live experiment keeps: a log of decisions, and running totals over it."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Literal, Self
+
+from air_solver.hypotheses.checks import Array
 
 Stage = Literal["pending", "answered", "counted", "dropped"]
 """A "counted" outcome came in a count, so it may be that of a like decision in the same batch."""
@@ -33,7 +35,7 @@ class Tally:
     answered: int = 0
     dropped: int = 0
     skipped: int = 0
-    first_allowed: list[int] = field(default_factory=list)
+    first_allowed: str = ""  # two hex digits per action
     allowed_varied: bool = False
 
     @classmethod
@@ -41,10 +43,11 @@ class Tally:
         columns = len(models.axes.outcome.labels) or 3
         return cls([0] * len(models.actions), [[0] * columns for _ in models.actions])
 
-    def note_decisions(self, entries: list[Entry], allowed: list[int]) -> None:
+    def note_decisions(self, entries: list[Entry], mask: Array) -> None:
         for entry in entries:
             self.plays[entry.action] += 1
         self.asked += len(entries)
+        allowed = mask.tobytes().hex()
         self.first_allowed = self.first_allowed or allowed
         self.allowed_varied |= allowed != self.first_allowed
 
@@ -72,8 +75,9 @@ class Ledger:
     def add(self, entries: list[Entry]) -> None:
         self._entries += entries
 
-    def settle(self, entries: Iterable[Entry]) -> None:
-        """Keep the changes to entries that were pending. Here they are the log's own."""
+    def settle(self, entry: Entry, stage: Stage, outcome: float | None) -> None:
+        """End an entry's wait."""
+        entry.stage, entry.outcome, entry.memo = stage, outcome, None
 
     def entries(self, pending: bool = False) -> Iterator[Entry]:
         return (entry for entry in self._entries if not pending or entry.stage == "pending")

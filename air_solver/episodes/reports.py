@@ -26,7 +26,7 @@ def as_pairs(ids: Any, outcomes: Any) -> list[tuple[Any, Any]]:
         if not hasattr(ids, "items"):
             raise InputError("tell needs an id and an outcome, {id: outcome}, or a batch's counts.")
         return list(ids.items())
-    if _is_single(ids):
+    if type(ids) is int or _is_single(ids):
         return [(ids, outcomes)]
     ids, outcomes = list(ids), None if _is_single(outcomes) else list(outcomes)
     if outcomes is None or len(ids) != len(outcomes):
@@ -82,11 +82,12 @@ class Reports:
                 )
         return list(news.values())
 
-    def counted(self, ledger: Ledger, asked: int, batch: Any, counts: Any) -> News:
-        """The news in a batch's counts, {action: {outcome: count}} or {action: successes}.
+    def counted(self, ledger: Ledger, asked: int, report: tuple[Any, Any]) -> News:
+        """The news in a batch and its counts, {action: {outcome: count}} or {action: successes}.
 
         An action's counts are its totals in the batch, which is what makes a repeat harmless.
         """
+        batch, counts = report
         if not self.outcomes.labels:
             raise InputError("Outcomes that are real numbers cannot be told as counts.")
         if not hasattr(counts, "items"):

@@ -8,7 +8,7 @@ import secrets
 import sqlite3
 import struct
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
@@ -173,11 +173,10 @@ class StoredLedger(Ledger):
             ((x.id, _seal(x.id, x.action, memo), memo) for x, memo in memos),
         )
 
-    def settle(self, entries: Iterable[Entry]) -> None:
-        rows = [(entry.stage, entry.outcome, entry.id) for entry in entries]
-        execute = self._connection.executemany
-        execute("UPDATE decisions SET status = ?, outcome = ? WHERE id = ?", rows)
-        execute("DELETE FROM pending WHERE id = ?", (row[2:] for row in rows))
+    def settle(self, entry: Entry, stage: Stage, outcome: float | None) -> None:
+        update = "UPDATE decisions SET status = ?, outcome = ? WHERE id = ?"
+        self._connection.execute(update, (stage, outcome, entry.id))
+        self._connection.execute("DELETE FROM pending WHERE id = ?", (entry.id,))
 
     def entries(self, pending: bool = False) -> Iterator[Entry]:
         tables = "pending CROSS JOIN decisions" if pending else "decisions LEFT JOIN pending"
