@@ -58,7 +58,8 @@ def play_rounds(
     A round begins by learning what is due, so the loop always stops between a plan and the next
     update. The `lag` rounds past the horizon only deliver the remaining feedback.
     """
-    state, world, play, trace, uniforms = borrowed((state, world, play, trace, uniforms))
+    state, world, play, trace = borrowed((state, world, play, trace))
+    uniforms, generator = borrowed((uniforms, generator))
     row, horizon, stride, planned, allowed, policy, leads, actions, outcomes, memos = play
     lag = len(actions)
     for t in range(start, start + len(uniforms)):

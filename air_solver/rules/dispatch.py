@@ -1,20 +1,35 @@
-"""What lets one compiled loop call the methods of any state, at no cost per call."""
+"""What lets one compiled loop call the methods of any state, at no cost per call.
+
+This uses Numba's low-level extension interface. `overload_method` would compile a forwarding
+function per method and state, each with its own optimised copy of all that the method calls.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from numba import types
 from numba.core import cgutils
+from numba.core.typing import templates
 from numba.extending import (
-    intrinsic,
+    infer_getattr,
+    lower_builtin,
     models,
-    overload,
-    overload_method,
     register_model,
+    type_callable,
     typeof_impl,
 )
 
 Value = TypeVar("Value")
+
+
+class Constant:
+    """A method that returns a fixed value, and so needs no compiling."""
+
+    def __init__(self, value: float | None) -> None:
+        self.value = value
+
+    def __call__(self, *arguments: Any) -> float | None:
+        return self.value
 
 
 class StateType(types.NamedTuple):
@@ -32,49 +47,67 @@ def register_state(cls: type) -> None:
         return StateType([typeof_impl(field, context) for field in state], cls)
 
 
-def _forward(name: str) -> None:
-    def choose(self: Any, *arguments: Any) -> Callable[..., Any]:
-        method = getattr(self.instance_class, name)
-        return lambda self, *arguments: method(self, *arguments)
+def _bind(name: str) -> Callable[..., Any]:
+    """Teach Numba to emit a call of the method, and return what finds the call's signature."""
 
-    # Never inline="always": Numba then prunes dead code, and takes writes to `borrowed` for it.
-    overload_method(StateType, name, strict=False)(choose)  # type: ignore[call-arg]
+    @lower_builtin(f"state.{name}", StateType, types.VarArg(types.Any))
+    def _(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        method = getattr(signature.args[0].instance_class, name)
+        if isinstance(method, Constant):
+            return context.get_constant_generic(builder, signature.return_type, method.value)
+        return context.get_function(types.Dispatcher(method), signature)(builder, arguments)
+
+    @templates.bound_function(f"state.{name}")
+    def resolve(template: Any, state: Any, arguments: Any, keywords: Any) -> Any:
+        method = getattr(state.instance_class, name)
+        arguments = tuple(map(types.unliteral, arguments))
+        if isinstance(method, Constant):
+            return templates.signature(typeof_impl(method.value, None), *arguments)
+        call = types.Dispatcher(method).get_call_type(template.context, (state, *arguments), {})
+        return templates.signature(call.return_type, *call.args[1:])
+
+    return resolve
 
 
-for _name in ("plan", "draw", "remember", "update", "certificate"):
-    _forward(_name)
+@infer_getattr
+class _StateMethods(templates.AttributeTemplate):
+    key = StateType
+    resolve_plan = _bind("plan")
+    resolve_draw = _bind("draw")
+    resolve_remember = _bind("remember")
+    resolve_update = _bind("update")
+    resolve_certificate = _bind("certificate")
 
 
 def borrowed(value: Value) -> Value:
-    """The same arrays, in tuples to any depth, with no references counted in compiled code.
+    """The same arrays and generators, in tuples, with no references counted in compiled code.
 
     Each call of a kernel otherwise makes two atomic operations per array, which is most of a
-    cheap rule's round. The result must not outlive `value`, nor be returned to Python.
+    cheap rule's round. The result must not outlive `value`, nor be returned to Python. Its
+    caller must call nothing marked inline="always": Numba then prunes dead code, and takes the
+    writes to these arrays for dead.
     """
     return value
 
 
-@overload(borrowed)
-def _compile_borrowed(value):  # type: ignore[no-untyped-def]
-    return lambda value: _disown(value)
+@type_callable(borrowed)
+def _type_borrowed(context: Any) -> Callable[..., Any]:
+    return lambda value: value
 
 
-@intrinsic
-def _disown(typing_context, value):  # type: ignore[no-untyped-def]
-    def without_owner(context: Any, builder: Any, kind: Any, item: Any) -> Any:
-        if isinstance(kind, types.Array):
-            array = context.make_array(kind)(context, builder, item)
-            array.meminfo = cgutils.get_null_value(array.meminfo.type)
-            return array._getvalue()
-        if isinstance(kind, types.BaseTuple):
-            fields = zip(kind, cgutils.unpack_tuple(builder, item, len(kind)), strict=True)
-            return context.make_tuple(
-                builder, kind, [without_owner(context, builder, *field) for field in fields]
-            )
-        context.nrt.incref(builder, kind, item)
-        return item
+@lower_builtin(borrowed, types.Any)
+def _emit_borrowed(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return _without_owner(context, builder, signature.args[0], arguments[0])
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return without_owner(context, builder, value, arguments[0])
 
-    return value(value), emit
+def _without_owner(context: Any, builder: Any, kind: Any, item: Any) -> Any:
+    if isinstance(kind, types.Array | types.NumPyRandomGeneratorType):
+        record = context.make_helper(builder, kind, item)
+        record.meminfo = cgutils.get_null_value(record.meminfo.type)
+        return record._getvalue()
+    if isinstance(kind, types.BaseTuple):
+        fields = zip(kind, cgutils.unpack_tuple(builder, item, len(kind)), strict=True)
+        disowned = [_without_owner(context, builder, *field) for field in fields]
+        return context.make_tuple(builder, kind, disowned)
+    context.nrt.incref(builder, kind, item)
+    return item

@@ -13,7 +13,7 @@ from numba.extending import is_jitted
 from air_solver.compiling import kernel
 from air_solver.errors import InputError
 from air_solver.hypotheses.checks import Array
-from air_solver.rules.dispatch import register_state
+from air_solver.rules.dispatch import Constant, register_state
 
 Guarantee = Literal["adversarial", "stochastic", "bayesian", "none"]
 """When a rule's regret bound holds: under any mixture of hypotheses in each round, under one
@@ -92,23 +92,7 @@ class Rule(ABC):
         raise InputError(f"{self.name} solves no saddle point, so it has no solution to show.")
 
 
-def _draw(self: Any, allowed: Array, generator: np.random.Generator) -> int:
-    return -1
-
-
-def _remember(self: Any, action: int, memo: Array) -> None:
-    pass
-
-
-def _certificate(self: Any) -> float:
-    return math.nan
-
-
-_DEFAULTS = {
-    "draw": kernel(_draw),
-    "remember": kernel(_remember),
-    "certificate": kernel(_certificate),
-}
+_DEFAULTS = {"draw": Constant(-1), "remember": Constant(None), "certificate": Constant(math.nan)}
 
 
 def compiled_state(cls: StateClass) -> StateClass:
