@@ -2,7 +2,7 @@
 
 from air_solver.compiling import kernel
 from air_solver.objectives.arms import ArmsGame, ArmsStrategies, certify_arms
-from air_solver.solvers.arms_pinned import find_belief
+from air_solver.solvers.arms_pinned import find_belief, settle_belief
 from air_solver.solvers.arms_saddle import Iterate, find_saddle
 
 
@@ -26,6 +26,9 @@ def solve_arms(
         else:
             sweeps += find_saddle(game, eta, precision, iterate, strategies)
         lower, upper = certify_arms(game, eta, pinned, strategies)
+        if pinned and upper - lower > tol:
+            settle_belief(game, eta, strategies)
+            lower, upper = certify_arms(game, eta, pinned, strategies)
         if upper - lower <= tol:
             break
         precision /= 30

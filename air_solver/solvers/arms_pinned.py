@@ -9,9 +9,15 @@ import math
 
 from air_solver.compiling import step
 from air_solver.objectives.arms import ArmsGame, ArmsStrategies
-from air_solver.solvers.arms_response import Arm, Response, marginal_rate, odds_factors, respond
-from air_solver.solvers.arms_roots import advance, begin
-from air_solver.solvers.arms_saddle import MOST_STEPS, record
+from air_solver.solvers.arms_response import (
+    Arm,
+    Response,
+    marginal_rate,
+    odds_factors,
+    record,
+    respond,
+)
+from air_solver.solvers.arms_roots import MOST_STEPS, advance, begin
 
 
 @step
@@ -39,9 +45,23 @@ def find_belief(game: ArmsGame, eta: float, precision: float, strategies: ArmsSt
         if abs(shortfall) * min(rest / kept, 1.0) <= precision * min(eta, 1.0):
             return sweeps
         search = advance(search, -shortfall, weight + by_offset * slope * rest)
-        if search.stride < 1e-16:
+        if search.stride <= 4e-16 * abs(search.point):
             return sweeps
     return MOST_STEPS
+
+
+@step
+def settle_belief(game: ArmsGame, eta: float, strategies: ArmsStrategies) -> None:
+    """Keep the certified weights, and answer them afresh on every arm.
+
+    Two arms that are both at their folds leave the objective flat, and the search unable to make
+    their weights sum to 1 closely. There any split is as good, if the rates agree with it.
+    """
+    kept, lost = odds_factors(eta)
+    for a in range(len(game.low)):
+        arm, weight = Arm(game.low[a], game.high[a], eta, kept, lost), strategies.weights[a]
+        response, _ = _weigh(arm, weight, 1 - weight, strategies.policy[a])
+        record(strategies, a, response, strategies.drift[a])
 
 
 @step
@@ -93,7 +113,7 @@ def _solve_others(
             weight = math.exp(game.log_reference[a] + search.point)
             response, slope = _weigh(arm, weight, 1 - weight, chance)
             search = advance(search, search.point - offset - eta * response.gain.value, slope)
-            if search.stride <= max(0.1 * precision * min(eta, 1.0), 1e-16):
+            if search.stride <= max(0.1 * precision * min(eta, 1.0), 4e-16 * abs(search.point)):
                 break
         record(strategies, a, response, offset + eta * response.gain.value)
         total += weight

@@ -17,6 +17,7 @@ import math
 from typing import NamedTuple
 
 from air_solver.compiling import step
+from air_solver.objectives.arms import ArmsStrategies
 
 # Limits that keep every term finite. A shift at its limit takes the nearest rate that is kept to
 # the other end of [0, 1], to rounding.
@@ -105,6 +106,14 @@ def respond(arm: Arm, excess: float, room: float, chance: float) -> Response:
             up.log_failure - down.log_failure + up.shift + down.shift,
         ),
     )
+
+
+@step
+def record(strategies: ArmsStrategies, a: int, response: Response, drift: float) -> None:
+    """Store arm a's response, and its drift as comparator."""
+    strategies.drift[a] = drift
+    strategies.rates[a, 0], strategies.rates[a, 1] = response.rates
+    strategies.tilt[a, 0], strategies.tilt[a, 1] = response.tilt
 
 
 @step

@@ -11,7 +11,8 @@ from air_solver.compiling import step
 SETTLED = 1e-7
 """After a Newton step this short, what is left is near rounding."""
 
-_JOINT_STEPS = 6
+MOST_STEPS = 2000
+JOINT_STEPS = 6
 _FIRST_STRIDE = 0.5
 
 
@@ -32,6 +33,16 @@ class Residual(NamedTuple):
     value: float
     inner: float
     outer: float
+
+
+@step
+def add(total: Residual, scale: float, term: Residual) -> Residual:
+    """total + scale * term."""
+    return Residual(
+        total.value + scale * term.value,
+        total.inner + scale * term.inner,
+        total.outer + scale * term.outer,
+    )
 
 
 @step
@@ -62,8 +73,8 @@ def advance(search: Search, value: float, slope: float) -> Search:
 @step
 def advance_both(
     inner: Search, outer: Search, first: Residual, second: Residual, count: int
-) -> tuple[Search, Search, bool]:
-    """Step number `count` towards a root of both equations, and whether it was negligible.
+) -> tuple[Search, Search, float]:
+    """Step number `count` towards a root of both equations, and its length if both moved.
 
     `first` increases with the inner variable. Along its roots, `second` changes sign once, from
     negative to positive. The first steps move both variables at once, if `second` stands out
@@ -73,8 +84,8 @@ def advance_both(
     shift = moved.point - inner.point
     settled = abs(shift) <= SETTLED and (abs(first.value) <= SETTLED or abs(shift) < 1e-15)
     value = second.value + second.inner * shift
-    if not (settled or (count < _JOINT_STEPS and shift**2 < min(abs(value), 0.25))):
-        return moved, outer, False
+    if not (settled or (count < JOINT_STEPS and shift**2 < min(abs(value) + 1e-9, 0.25))):
+        return moved, outer, math.inf
     on_curve = first.inner > 0 and inner.least < moved.point < inner.most
     follow = -first.outer / first.inner if on_curve else 0.0
     turned = advance(outer, value, second.outer + second.inner * follow)
@@ -82,8 +93,24 @@ def advance_both(
     if not settled:
         turned = begin(turned.point, outer.least, outer.most)
     predicted = moved.point + min(max(follow * turn, -4.0), 4.0)
-    done = settled and abs(turn) <= SETTLED
-    return begin(predicted, inner.least, inner.most), turned, done
+    return begin(predicted, inner.least, inner.most), turned, max(abs(shift), abs(turn))
+
+
+@step
+def leap(inner: Search, outer: Search, first: Residual, second: Residual) -> tuple[Search, Search]:
+    """Newton's step for both equations, with no safeguard but a limit on its length."""
+    determinant = first.inner * second.outer - first.outer * second.inner
+    if not determinant > 0:
+        return inner, outer
+    shift = (first.outer * second.value - second.outer * first.value) / determinant
+    turn = (second.inner * first.value - first.inner * second.value) / determinant
+    if abs(turn) > 1:
+        turn = math.copysign(1.0, turn)
+        shift = -(first.value + first.outer * turn) / first.inner
+    return (
+        begin(inner.point + shift, inner.least, inner.most),
+        begin(outer.point + turn, outer.least, outer.most),
+    )
 
 
 @step
