@@ -12,17 +12,30 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numba
 import platformdirs
 from llvmlite import ir
 from numba.core import cgutils, event
+from numba.core.types import unliteral
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
+Array: TypeAlias = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-LAYERS = ("hypotheses", "objectives", "solvers", "rules", "episodes", "analysis", "files", "cli")
+LAYERS = (
+    "algebra",
+    "hypotheses",
+    "objectives",
+    "solvers",
+    "rules",
+    "episodes",
+    "analysis",
+    "files",
+    "cli",
+)
 """The package's folders. Each imports only from those before it."""
 
 # Enough to vectorise sums, without the flags that assume away inf and NaN.
@@ -41,14 +54,28 @@ def kernel(function: Function) -> Function:
         numba.config.CACHE_DIR = setting
 
 
-def step(function: Function) -> Function:
-    """Compile a function that only compiled code calls, and that allocates no array.
+def routine(function: Function) -> Function:
+    """Compile a function that only compiled code calls. It is cached as part of its callers."""
+    return _inner(function, _nrt=True)
 
-    It has no Python wrapper and counts no references, which halves its compile time and makes
-    a tuple of arrays free to pass. It is cached as part of its callers.
-    """
-    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return numba.njit(**bare, **_OPTIONS)(function)
+
+def step(function: Function) -> Function:
+    """A `routine` that allocates no array, and so is spared counting references to those it gets."""
+    return _inner(function, _nrt=False)
+
+
+def formula(function: Function) -> Function:
+    """A `step` that is small and hot enough to be inlined wherever it is called."""
+    return _inner(function, _nrt=False, forceinline=True)
+
+
+def _inner(function: Any, **options: bool) -> Any:
+    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    compiled = numba.njit(**bare, **options, **_OPTIONS)(function)
+    # Left alone, Numba compiles another copy for each constant that a caller passes.
+    resolve = compiled.get_call_template
+    compiled.get_call_template = lambda args, kws: resolve(tuple(map(unliteral, args)), kws)
+    return compiled
 
 
 @intrinsic

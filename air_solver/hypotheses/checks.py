@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from air_solver.compiling import Array as Array
 from air_solver.errors import InputError
 
-Array: TypeAlias = NDArray[Any]
 Key: TypeAlias = int | str
 """A position or a label."""
 

@@ -1,0 +1,113 @@
+"""LDL' factors of a symmetric arrow matrix: diagonal blocks, and a border that couples them.
+
+    [ A1       B1 ]        Only the upper triangle is kept, one row per row. The border takes
+    [     A2   B2 ]        the last columns, and each block the columns just before those, so
+    [ B1' B2'  E  ]        that what elimination touches of a row is one contiguous run.
+
+There is no pivoting: the caller orders the rows so that each pivot's sign is known.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from air_solver.algebra.lanes import less, load, repeat, total
+from air_solver.algebra.product import PANEL, clear, padded, subtract_product, subtract_row, tiles
+from air_solver.compiling import Array, check_interrupt, formula, routine, step
+
+ROUNDING = 1e-15
+"""Each diagonal entry grows by this share, which is about what rounding can take from it."""
+
+_CACHED_ROWS = 96
+_LONG_WORK = 2e6  # multiply-adds between checks for Ctrl-C
+
+
+class Arrow(NamedTuple):
+    """Room for an arrow matrix. Its blocks are given by `starts`, and the border's rows follow."""
+
+    rows: Array
+    weights: Array  # the sign of each pivot before `factor`, and its reciprocal after
+    strip: Array  # (1, width): the part of a vector that lies under one block and the border
+
+
+@routine
+def new_arrow(height: int, width: int) -> Arrow:
+    """Room for `height` rows, if no block and the border together are wider than `width`."""
+    width = padded(width)
+    return Arrow(np.empty((height, width)), np.empty(height), np.empty((1, width)))
+
+
+@step
+def factor(arrow: Arrow, starts: Array, border: int) -> None:
+    """Eliminate the blocks, and then what they leave of the border."""
+    rows, weights = arrow.rows, arrow.weights
+    width, size = rows.shape[1], starts[-1]
+    for b in range(len(starts) - 1):
+        _eliminate(rows, weights, starts[b], starts[b + 1], width - border)
+    shift = width - border - size
+    for k in range(0, size, _CACHED_ROWS):
+        terms = k, min(k + _CACHED_ROWS, size)
+        for r in range(size, size + border, PANEL):
+            panel = r, min(r + PANEL, size + border)
+            subtract_product(rows, panel, (r + shift, width), rows, shift, weights, rows, terms)
+        if _CACHED_ROWS * border * border > _LONG_WORK:
+            check_interrupt()
+    _eliminate(rows, weights, size, size + border, width)
+
+
+@formula
+def _eliminate(rows: Array, weights: Array, start: int, end: int, last_column: int) -> None:
+    width, shift = rows.shape[1], last_column - end
+    for r in range(start, end):
+        weights[r] *= ROUNDING * abs(rows[r, r + shift]) + 1e-300
+    for top in range(start, end, PANEL):
+        panel = top, min(top + PANEL, end)
+        if top > start:
+            columns, terms = (top + shift, width), (start, top)
+            subtract_product(rows, panel, columns, rows, shift, weights, rows, terms)
+        for r in range(top, panel[1]):
+            for k in range(top, r):
+                subtract_row(rows, r, (r + shift, width), rows[k, r + shift] * weights[k], rows, k)
+            least, pivot = weights[r], rows[r, r + shift]
+            weights[r] = 1 / (least + pivot if (pivot > 0) == (least > 0) else least - pivot)
+        if top % 64 < PANEL and 64 * (top - start) * width > _LONG_WORK:
+            check_interrupt()
+
+
+@step
+def substitute(arrow: Arrow, starts: Array, border: int, vector: Array) -> None:
+    """Replace `vector` by the solution of the factored system."""
+    width, size, blocks = arrow.rows.shape[1], starts[-1], len(starts) - 1
+    clear(arrow.strip, 0, 0)
+    for b in range(blocks):
+        _forward(arrow, starts[b], starts[b + 1], width - border, vector)
+    for i in range(border):
+        vector[size + i] += arrow.strip[0, width - border + i]
+    _forward(arrow, size, size + border, width, vector)
+    _backward(arrow, size, size + border, width, vector)
+    for b in range(blocks):
+        _backward(arrow, starts[b], starts[b + 1], width - border, vector)
+
+
+@formula
+def _forward(arrow: Arrow, start: int, end: int, last_column: int, vector: Array) -> None:
+    rows, weights, strip = arrow
+    shift = last_column - end
+    for r in range(start, end):
+        strip[0, r + shift] = vector[r]
+    for r in range(start, end):
+        vector[r] = strip[0, r + shift]
+        subtract_row(strip, 0, (r + shift + 1, rows.shape[1]), vector[r] * weights[r], rows, r)
+
+
+@formula
+def _backward(arrow: Arrow, start: int, end: int, last_column: int, vector: Array) -> None:
+    rows, weights, strip = arrow
+    shift = last_column - end
+    for c in range(tiles(start + shift, last_column).start, last_column):
+        strip[0, c] = 0.0  # hides whatever stands left of the diagonal
+    for r in range(end - 1, start - 1, -1):
+        known = repeat(0.0)
+        for c in tiles(r + shift + 1, rows.shape[1]):
+            known = less(known, load(rows, r, c), load(strip, 0, c))
+        vector[r] = strip[0, r + shift] = (vector[r] + total(known)) * weights[r]
