@@ -1,0 +1,38 @@
+"""`Newton`: a primal-dual interior-point method on a working set of pairs."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from air_solver.hypotheses import checks
+from air_solver.objectives.game import Game, Pairs, Strategies, most_members
+from air_solver.solvers.newton.driver import PAIRS_PER_RANK, find_saddle, rank_of
+from air_solver.solvers.solver import Search, Solver
+
+
+@dataclass(frozen=True)
+class Newton(Solver):
+    """The default solver: compiled, accurate to rounding, and quick to restart from nearby."""
+
+    max_steps: int = 2000
+
+    relative_tol: ClassVar[float] = 1e-6
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "max_steps", checks.whole(self.max_steps, "max_steps"))
+
+    def pairs_per_index(self, pairs: Pairs) -> int:
+        return PAIRS_PER_RANK * rank_of(len(pairs.allowed), pairs.outcomes)
+
+    def memory(self, pairs: Pairs, capacity: int) -> float:
+        cells = pairs.likelihood.shape[1]
+        border = 2 + max(cells, len(pairs.allowed))
+        if capacity < border:
+            return 8.0 * (capacity + 2 * border) * capacity
+        block = min(most_members(pairs), self.pairs_per_index(pairs)) if cells else 1
+        return 8.0 * (capacity + 3 * border) * (block + border + 16)
+
+    def prepare(self, pairs: Pairs) -> Search:
+        def search(game: Game, strategies: Strategies, tol: float, warm: bool) -> int:
+            return find_saddle(game, strategies, tol, warm, self.max_steps)
+
+        return search

@@ -1,0 +1,151 @@
+"""The iteration: evaluate, price, revise the working set, step.
+
+There are three attempts, each safer and slower than the one before. *Warm* and *bold* change the
+working set at every step. *Careful* solves the game on a fixed set, adds what pricing finds and
+starts afresh, so it only ever asks the interior-point method for what that method is sure of.
+"""
+
+import math
+from typing import NamedTuple
+
+from air_solver.compiling import check_interrupt, formula, kernel, routine, step
+from air_solver.objectives.certificate import guaranteed
+from air_solver.objectives.game import Game, Strategies
+from air_solver.objectives.response import Response, new_response
+from air_solver.objectives.terms import backdrop, count_pairs
+from air_solver.solvers.newton.advance import Move, advance, new_move
+from air_solver.solvers.newton.iterate import Inference, Point, evaluate, new_inference, new_point
+from air_solver.solvers.newton.start import loosen, seed, spread_evenly, widen
+from air_solver.solvers.newton.system import System, factor_system, new_system
+from air_solver.solvers.newton.working_set import price_outsiders, revise
+
+WARM, BOLD, CAREFUL = range(3)
+
+PAIRS_PER_RANK = 5
+"""An index needs about `rank` pairs, one per free coordinate. It has room for this many times that."""
+
+_PATIENCE = (30, 60)  # steps of the warm and the bold attempt
+_STEPS_PER_SET = 60  # of the careful one
+_GOAL = 0.98  # of the tolerance; the rest covers the backdrop
+
+
+class Workspace(NamedTuple):
+    rank: int
+    all_pairs: int
+    point: Point
+    spare: Point
+    inference: Inference
+    response: Response
+    system: System
+    move: Move
+
+
+def rank_of(actions: int, outcomes: int) -> int:
+    return actions * max(outcomes - 1, 1) + 1
+
+
+_rank_of = formula(rank_of)
+
+
+@kernel
+def find_saddle(game: Game, strategies: Strategies, tol: float, warm: bool, steps: int) -> int:
+    """Overwrite `strategies` with the best found in at most `steps` steps. Returns the number."""
+    workspace = _new_workspace(game)
+    taken, best = 0, math.inf
+    for tactic in range(WARM if warm else BOLD, CAREFUL + 1):
+        budget = steps - taken if tactic == CAREFUL else min(steps - taken, _PATIENCE[tactic])
+        count, best = _attempt(game, strategies, workspace, tactic, budget, tol, best)
+        taken += count
+        if best <= _GOAL * tol:
+            break
+    return taken
+
+
+@routine
+def _new_workspace(game: Game) -> Workspace:
+    pairs, indices, actions = game.pairs, len(game.log_reference), len(game.pairs.allowed)
+    rank = _rank_of(actions, pairs.outcomes)
+    capacity = all_pairs = largest = 0
+    for s in range(indices):
+        room = min(count_pairs(game, s), PAIRS_PER_RANK * rank)
+        capacity, largest = capacity + room, max(largest, room)
+        all_pairs += count_pairs(game, s)
+    return Workspace(
+        rank,
+        all_pairs,
+        new_point(actions, indices, capacity),
+        new_point(actions, indices, capacity),
+        new_inference(indices, pairs.likelihood.shape[1]),
+        new_response(pairs, min(largest, 1 + 2 * rank // 5)),
+        new_system(game, capacity, largest),
+        new_move(actions + capacity),
+    )
+
+
+@formula
+def _attempt(
+    game: Game,
+    strategies: Strategies,
+    workspace: Workspace,
+    tactic: int,
+    steps: int,
+    tol: float,
+    best: float,
+) -> tuple[int, float]:
+    """Returns the steps taken, and the least gap seen so far: that of `strategies`."""
+    rank, all_pairs, point, spare, inference, response, system, move = workspace
+    limit, careful = PAIRS_PER_RANK * rank, tactic == CAREFUL
+    extra = backdrop(game.gamma, game.pairs.outcomes, tol)
+    size = 3 * rank if careful else rank
+    seed(game, strategies, tactic == WARM, size, limit, inference.scratch, point)
+    age = 0  # steps since the slacks were set
+    for count in range(steps + 1):
+        upper = evaluate(game, point, extra, inference)
+        lower = guaranteed(game, point.primal[: point.actions], point.value)
+        gap = inner_gap = upper - lower
+        if point.starts[-1] < all_pairs:
+            gap = price_outsiders(game, point, inference, response) - lower
+        if gap < best or best == math.inf:
+            best = gap if gap == gap else best
+            _publish(point, inference, strategies)
+        if gap <= _GOAL * tol or count == steps or not inner_gap < math.inf:
+            break
+        changed = False
+        if age == 0 and tactic == WARM:
+            loosen(game, point, lower, tol)
+            changed = True
+        elif age == 0:
+            margin = gap * (1.0 if careful else 0.1)
+            widen(game, point, lower - margin, upper + margin)
+        restart = careful and (
+            inner_gap < 1e-3 * gap or inner_gap < tol / 2 or age > _STEPS_PER_SET
+        )
+        if restart or (not careful and all_pairs > len(game.log_reference)):
+            changed |= revise(game, point, inference, response, limit, tol, not careful, spare)
+            point, spare = spare, point
+        age += 1
+        if careful and changed:
+            spread_evenly(game, point)
+            age = 0
+            continue
+        if changed:
+            evaluate(game, point, extra, inference)
+        factor_system(game, point, inference, system)
+        advance(game, point, system, move, tol, careful)
+        if all_pairs * rank > 50_000 or rank > 200:
+            check_interrupt()
+    return count, best
+
+
+@step
+def _publish(point: Point, inference: Inference, strategies: Strategies) -> None:
+    policy, (starts, hypotheses, mass), log_posterior = strategies
+    for a in range(point.actions):
+        policy[a] = point.primal[a]
+    for s in range(len(starts)):
+        starts[s] = point.starts[s]
+    for j in range(starts[-1]):
+        hypotheses[j], mass[j] = point.hypotheses[j], point.primal[point.actions + j]
+    for s in range(len(log_posterior)):
+        for d in range(log_posterior.shape[1]):
+            log_posterior[s, d] = inference.log_posterior[s, d]

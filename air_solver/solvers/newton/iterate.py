@@ -1,0 +1,118 @@
+"""A point of the interior-point method, and the objective's terms there.
+
+Both players' variables lie in one vector, the K actions first and then the working pairs:
+
+    primal = (policy, mass)      slack = (an action's value - lower, upper - a pair's value)
+
+At the saddle point primal * slack = 0. A barred action, or any under a pinned policy, is fixed:
+its slack is 0 and its entries are skipped.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from air_solver.compiling import Array, formula, routine, step
+from air_solver.objectives.game import FREE, Belief, Game
+from air_solver.objectives.terms import (
+    infer,
+    pair_value,
+    span,
+    value_actions,
+    weigh_cells,
+    weigh_scores,
+)
+
+
+class Point(NamedTuple):
+    actions: int
+    starts: Array  # the working pairs, as in `Belief`
+    hypotheses: Array
+    primal: Array
+    slack: Array
+    value: Array  # of each action against the belief, and of each pair against the policy
+
+
+class Inference(NamedTuple):
+    """What Bayes' rule makes of the point's belief."""
+
+    joint: Array
+    marginal: Array
+    log_posterior: Array
+    cell_weights: Array  # gamma * policy
+    scratch: Array  # one entry per cell
+
+
+@routine
+def new_point(actions: int, indices: int, capacity: int) -> Point:
+    size = actions + capacity
+    starts, hypotheses = np.empty(indices + 1, np.int64), np.empty(capacity, np.int64)
+    return Point(actions, starts, hypotheses, np.empty(size), np.empty(size), np.empty(size))
+
+
+@routine
+def new_inference(indices: int, cells: int) -> Inference:
+    joint, log_posterior = np.empty((indices, cells)), np.empty((indices, cells))
+    return Inference(joint, np.empty(cells), log_posterior, np.empty(cells), np.empty(cells))
+
+
+@formula
+def size_of(point: Point) -> int:
+    return point.actions + point.starts[-1]
+
+
+@formula
+def is_free(game: Game, a: int) -> bool:
+    """Whether the method may move action a's probability."""
+    return game.pinned == FREE and game.pairs.allowed[a]
+
+
+@step
+def evaluate(game: Game, point: Point, extra: float, inference: Inference) -> float:
+    """Normalise both strategies, and fill `inference` and the values. Returns the best pair's."""
+    _normalise(point.primal[point.actions : size_of(point)])
+    if game.pinned == FREE:
+        _normalise(point.primal[: point.actions])
+    policy, belief = (
+        point.primal[: point.actions],
+        Belief(point.starts, point.hypotheses, point.primal[point.actions :]),
+    )
+    joint, marginal, log_posterior, cell_weights, scratch = inference
+    infer(game.pairs, belief, extra, joint, marginal, log_posterior)
+    value_actions(game, belief, joint, log_posterior, scratch, point.value[: point.actions])
+    weigh_cells(game, policy, cell_weights)
+    best = -math.inf
+    for s in range(len(joint)):
+        if point.starts[s] < point.starts[s + 1]:
+            weigh_scores(game, cell_weights, log_posterior, s, scratch)
+        for j in span(point.starts, s):
+            value = pair_value(game.pairs, policy, scratch, s, point.hypotheses[j])
+            point.value[point.actions + j] = value
+            best = max(best, value)
+    return best
+
+
+@formula
+def _normalise(weights: Array) -> None:
+    total = 0.0
+    for i in range(len(weights)):
+        total += weights[i]
+    for i in range(len(weights)):
+        weights[i] *= 1 / total
+
+
+@formula
+def weigh_curvature(inference: Inference, s: int) -> None:
+    """Set `inference.scratch` to gamma * policy / joint, the metric of index s's block."""
+    for d in range(len(inference.scratch)):
+        inference.scratch[d] = inference.cell_weights[d] / inference.joint[s, d]
+
+
+@formula
+def curvature(likelihood: Array, metric: Array) -> float:
+    """How fast a pair's value falls as its own mass grows, with the marginal held fixed."""
+    result = 0.0
+    for d in range(len(metric)):
+        result += metric[d] * likelihood[d] * likelihood[d]
+    return result

@@ -1,0 +1,50 @@
+"""What a solver is: settings, and a search that fills in both players' strategies."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import ClassVar
+
+from air_solver.hypotheses import checks
+from air_solver.objectives.game import Game, Pairs, Strategies, count_room, new_strategies
+
+Search = Callable[[Game, Strategies, float, bool], int]
+"""search(game, strategies, tol, warm) overwrites `strategies`, and returns the steps it took.
+
+If `warm`, they hold a nearby game's solution, and a pinned policy is always there already.
+The search need not succeed, as the certificate judges what it leaves, but it must leave
+distributions.
+"""
+
+
+class Solver(ABC):
+    """A frozen dataclass of settings."""
+
+    relative_tol: ClassVar[float]
+    """The default tolerance, as a share of the reward range."""
+
+    @abstractmethod
+    def prepare(self, pairs: Pairs) -> Search:
+        """A search for games on these pairs. An episode prepares once and searches each round."""
+
+    @abstractmethod
+    def memory(self, pairs: Pairs, capacity: int) -> float:
+        """About how many bytes a search needs, if its belief can hold `capacity` pairs."""
+
+    def pairs_per_index(self, pairs: Pairs) -> int:
+        """The most pairs of one index that its belief can hold."""
+        return len(pairs.gaps)
+
+    def tolerance(self, tol: float | None, reward_range: float) -> float:
+        return self.relative_tol * reward_range if tol is None else checks.positive(tol, "tol")
+
+    def allocate(self, pairs: Pairs, capacity: int | None = None) -> Strategies:
+        """Empty strategies, or an `InputError` if a search would not fit in memory."""
+        capacity = capacity or count_room(pairs, self.pairs_per_index(pairs))
+        hypotheses, actions = pairs.gaps.shape
+        posteriors = 8.0 * len(pairs.comparator) * pairs.likelihood.shape[1]
+        checks.require_memory(
+            self.memory(pairs, capacity) + 4 * posteriors,
+            f"{type(self).__name__} on {hypotheses:,} hypotheses × {actions:,} actions "
+            f"× {max(pairs.outcomes, 1):,} outcomes",
+        )
+        return new_strategies(pairs, capacity)
