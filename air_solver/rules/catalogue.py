@@ -5,8 +5,10 @@ from typing import Any
 
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
+from air_solver.rules.e2d import E2D
 from air_solver.rules.ids import IDS
 from air_solver.rules.importance import Exp3, TsallisINF
+from air_solver.rules.minimax import AMS, APS, MAMS, MAPS
 from air_solver.rules.rule import Rule
 from air_solver.rules.thompson import Thompson
 from air_solver.rules.ucb import UCB, Greedy
@@ -14,6 +16,11 @@ from air_solver.rules.uniform import Uniform
 from air_solver.rules.xu_zeevi import XuZeevi
 
 RULES: dict[str, type[Rule]] = {
+    "ams": AMS,
+    "aps": APS,
+    "mams": MAMS,
+    "maps": MAPS,
+    "e2d": E2D,
     "ids": IDS,
     "thompson": Thompson,
     "uniform": Uniform,
@@ -26,6 +33,8 @@ RULES: dict[str, type[Rule]] = {
 """Stored experiments hold these names, so a name never changes."""
 
 VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "ams-stochastic": ("ams", {"environment": "stochastic"}),
+    "aps-stochastic": ("aps", {"environment": "stochastic"}),
     "ids-variance": ("ids", {"variance": True}),
 }
 """Short names for a rule with settings other than its defaults."""

@@ -1,0 +1,142 @@
+"""The state behind AMS, APS, MAMS and MAPS: pose this round's game, solve it, keep its scores."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from air_solver.compiling import kernel
+from air_solver.hypotheses.checks import Array
+from air_solver.hypotheses.model_class import ModelClass
+from air_solver.objectives import game as games
+from air_solver.objectives.certificate import bracket
+from air_solver.objectives.game import Belief, Game, Pairs, Strategies, list_pairs, new_pairs
+from air_solver.rules import ledger
+from air_solver.rules.ledger import ETA, LOWER, UPPER, Tuning
+from air_solver.rules.rule import compiled_state
+from air_solver.solvers.newton import Newton
+from air_solver.solvers.newton.driver import find_saddle
+from air_solver.solvers.solver import Search, Solver
+from air_solver.solvers.warm import follow_reference
+
+
+class SaddleMemory(NamedTuple):
+    scores: Array
+    uppers: Array
+    totals: Array
+    # The latest solution, from which the next solve starts.
+    warm_log_reference: Array
+    warm_policy: Array
+    warm_starts: Array
+    warm_hypotheses: Array
+    warm_mass: Array
+
+
+@compiled_state
+class SaddleState(NamedTuple):
+    memory: SaddleMemory
+    tuning: Tuning
+    pinned: int
+    max_steps: int
+    rewards: Array
+    pairs: Pairs
+    log_reference: Array
+    log_posterior: Array
+    latest: Array
+
+    def plan(self, allowed: Array, policy: Array) -> None:
+        game, strategies, warm = pose(self, allowed)
+        find_saddle(game, strategies, self.tuning.tol, warm, self.max_steps)
+        self.latest[LOWER], self.latest[UPPER] = bracket(game, strategies)
+        for a in range(len(policy)):
+            policy[a] = strategies.policy[a]
+
+    def remember(self, action: int, memo: Array) -> None:
+        """Book the round, and keep the score of each outcome for each index."""
+        ledger.book(self.tuning, self.memory, self.latest, self.log_reference)
+        indices, outcomes, gamma = (
+            len(self.log_reference),
+            self.pairs.outcomes,
+            1 / self.latest[ETA],
+        )
+        for o in range(outcomes):
+            for s in range(indices):
+                gain = self.log_posterior[s, action * outcomes + o] - self.log_reference[s]
+                memo[o * indices + s] = gamma * gain if self.log_reference[s] > -math.inf else 0.0
+
+    def update(self, action: int, outcome: float, memo: Array) -> bool:
+        scores = self.memory.scores
+        for s in range(len(scores)):
+            scores[s] += memo[int(outcome) * len(scores) + s]
+        return True
+
+    def certificate(self) -> float:
+        return ledger.regret_certificate(self.memory)
+
+
+@kernel
+def pose(state: SaddleState, allowed: Array) -> tuple[Game, Strategies, bool]:
+    """This round's game, the strategies to overwrite, and whether they hold a warm start."""
+    pairs, memory, log_reference = state.pairs, state.memory, state.log_reference
+    for a in range(len(allowed)):
+        if allowed[a] != pairs.allowed[a]:
+            list_pairs(pairs, state.rewards, allowed)
+    for s in range(len(log_reference)):
+        log_reference[s] = 0.0 if pairs.spans[s, 1] > pairs.spans[s, 0] else -math.inf
+    state.latest[ETA] = eta = ledger.learning_rate(state.tuning, memory)
+    ledger.tilt_reference(memory.scores, eta, log_reference)
+    belief = Belief(memory.warm_starts, memory.warm_hypotheses, memory.warm_mass)
+    follow_reference(belief, memory.warm_log_reference, log_reference)
+    for s in range(len(log_reference)):
+        memory.warm_log_reference[s] = log_reference[s]
+    if state.pinned == games.POLICY_PINNED:  # play each comparator with its reference's weight
+        for a in range(len(allowed)):
+            memory.warm_policy[a] = 0.0
+        for s in range(len(log_reference)):
+            memory.warm_policy[pairs.comparator[s]] += math.exp(log_reference[s])
+    strategies = Strategies(memory.warm_policy, belief, state.log_posterior)
+    return Game(pairs, log_reference, 1 / eta, state.pinned), strategies, belief.starts[-1] > 0
+
+
+class SearchingState:
+    """A `SaddleState` whose games go to a solver that is called from Python."""
+
+    def __init__(self, state: SaddleState, search: Search) -> None:
+        self.state, self.search = state, search
+
+    def plan(self, allowed: Array, policy: Array) -> None:
+        game, strategies, warm = pose(self.state, allowed)
+        self.search(game, strategies, self.state.tuning.tol, warm)
+        self.state.latest[[LOWER, UPPER]] = bracket(game, strategies)
+        policy[:] = strategies.policy
+
+    def draw(self, allowed: Array, generator: np.random.Generator | None) -> int:
+        return -1
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.state, name)
+
+
+def start_saddle(
+    models: ModelClass, kind: int, pinned: int, eta: float | None, tol: float, solver: Solver
+) -> SaddleState | SearchingState:
+    pairs = new_pairs(kind, models.likelihood, models.rewards, np.ones(models.shape[1], np.bool_))
+    indices, paired = len(pairs.spans), np.count_nonzero(pairs.spans[:, 1] > pairs.spans[:, 0])
+    # Room for the pairs under any set of allowed actions.
+    capacity = indices * min(games.most_members(pairs), solver.pairs_per_index(pairs))
+    policy, belief, log_posterior = solver.allocate(pairs, capacity)
+    memory = SaddleMemory(*ledger.new_accounts(indices), np.zeros(indices), policy, *belief)
+    tuning = ledger.new_tuning(eta, int(paired), models.reward_range, tol)
+    steps = solver.max_steps if isinstance(solver, Newton) else 0
+    state = SaddleState(
+        memory,
+        tuning,
+        pinned,
+        steps,
+        models.rewards,
+        pairs,
+        np.zeros(indices),
+        log_posterior,
+        np.zeros(3),
+    )
+    return state if steps else SearchingState(state, solver.prepare(pairs))
