@@ -1,5 +1,6 @@
 """What the text of one cell means, as a label, a heading or a number."""
 
+import functools
 import math
 import re
 import unicodedata
@@ -26,6 +27,13 @@ _MISSING = {"", "-", "–", "?", "na", "n/a", "nan", "null", "none", "tbd", "mis
 def label(cell: str) -> str:
     """A name as it looks: without stray spaces, and with accents in one form."""
     return unicodedata.normalize("NFC", unguard(cell.replace("\xa0", " ").strip()))
+
+
+def labels(column: list[str]) -> list[str]:
+    """`label` of every cell. Most columns need only their spaces stripped, which is quicker."""
+    text = "".join(column)
+    simple = "'" not in text and "\xa0" not in text and unicodedata.is_normalized("NFC", text)
+    return list(map(str.strip if simple else label, column))
 
 
 def heading(cell: str) -> str:
@@ -105,6 +113,7 @@ def _may_be_thousands(whole: str, mark: str, fraction: str) -> bool:
     )
 
 
+@functools.lru_cache(4096)  # the top rows are looked at several times
 def _parts(cell: str) -> tuple[str, str, str, str, int] | None:
     """The sign, whole part, decimal mark, fraction and power of ten."""
     found = _NUMBER.fullmatch(cell.translate(_LOOKALIKES).strip())

@@ -116,9 +116,7 @@ class Table:
     def labels(self, j: int) -> list[str]:
         """A column of names, none of them empty."""
         column = self.text(j)
-        joined = "".join(column)
-        simple = joined.isascii() and "'" not in joined
-        labels = list(map(str.strip if simple else cells.label, column))
+        labels = cells.labels(column)
         if not all(labels):
             self.refuse(labels.index(""), j, "the cell is empty; it needs a name.")
         return labels

@@ -43,7 +43,7 @@ def read_wide(
     actions = [j for j in actions if j not in (named, prior)]
     _check_headings(table, named, actions)
     names = table.labels(named)
-    payoff_rows = [i for i, x in enumerate(names) if x[0] in "pP" and _PAYOFF_ROW.fullmatch(x)]
+    payoff_rows = _payoff_rows(names)
     if payoff_rows[1:]:
         table.refuse(payoff_rows[1], None, "a second row of payoffs; keep one.")
     if payoff_rows:
@@ -60,12 +60,28 @@ def read_wide(
     labels = [table.header[j] for j in actions]
     try:
         with source.blaming(table.name):
-            return ModelClass.bernoulli(
-                means, payoff=payoff, hypotheses=names, actions=labels, prior=weights
-            )
+            return _bernoulli(means, payoff, labels, hypotheses=names, prior=weights)
     except InputError:
         _refuse_repeats(table, names)
         raise
+
+
+def _bernoulli(means: Array, payoff: Any, actions: list[str], **keywords: Any) -> ModelClass:
+    """`ModelClass.bernoulli`, without its further check of every name and number."""
+    first = ModelClass.bernoulli(means[:1], payoff=payoff, actions=actions)
+    assert first.payoffs is not None
+    likelihood = np.empty((*means.shape, 2))
+    likelihood[..., 1] = means
+    np.subtract(1, likelihood[..., 1], out=likelihood[..., 0])
+    rewards = likelihood[..., 1] * first.payoffs[:, 1]
+    return first.replace(likelihood=likelihood, rewards=rewards, payoffs=first.payoffs, **keywords)
+
+
+def _payoff_rows(names: list[str]) -> list[int]:
+    text = "".join(names).lower()
+    if "pay" not in text and "price" not in text:
+        return []
+    return [i for i, name in enumerate(names) if name[0] in "pP" and _PAYOFF_ROW.fullmatch(name)]
 
 
 def _name_column(table: Table) -> int:
