@@ -69,7 +69,12 @@ def formula(function: Function) -> Function:
     return _inner(function, _nrt=False, forceinline=True)
 
 
-def _inner(function: Any, **options: bool) -> Any:
+def passage(function: Function) -> Function:
+    """Code that is pasted into its one caller, where compiling it apart would double the wait."""
+    return _inner(function, inline="always")
+
+
+def _inner(function: Any, **options: Any) -> Any:
     bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     compiled = numba.njit(**bare, **options, **_OPTIONS)(function)
     # Left alone, Numba compiles another copy for each constant that a caller passes.

@@ -12,7 +12,7 @@ from air_solver.errors import InputError
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.checks import Array, Key
 from air_solver.hypotheses.model_class import ModelClass
-from air_solver.objectives.game import MATRIX, Pairs, new_pairs
+from air_solver.objectives.game import matrix_pairs
 from air_solver.objectives.problem import Problem
 
 DIVERGENCES = ("hellinger", "kl", "squared")
@@ -59,11 +59,6 @@ class DEC(Problem):
 
     def __repr__(self) -> str:
         return self._describe(self.divergence, f"gamma={self.gamma:.6g}")
-
-
-def matrix_pairs(payoff: Array, allowed: Array) -> Pairs:
-    """The game in which the adversary picks a row of `payoff`, and the learner a column."""
-    return new_pairs(MATRIX, np.empty((*payoff.shape, 0)), -payoff, allowed)
 
 
 def _read_reference(

@@ -75,6 +75,11 @@ def new_pairs(kind: int, likelihood: Array, rewards: Array, allowed: Array) -> P
     return pairs
 
 
+def matrix_pairs(payoff: Array, allowed: Array) -> Pairs:
+    """The game in which the adversary picks a row of `payoff`, and the learner a column."""
+    return new_pairs(MATRIX, np.empty((*payoff.shape, 0)), -payoff, allowed)
+
+
 @kernel
 def list_pairs(pairs: Pairs, rewards: Array, allowed: Array) -> None:
     """Refill `pairs` for the class with all but the `allowed` actions deleted."""

@@ -13,18 +13,17 @@ from air_solver.hypotheses import checks
 from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.objectives.certificate import bracket
-from air_solver.objectives.dec import DEC, HELLINGER, diverge, matrix_pairs
-from air_solver.objectives.game import FREE, Belief, Game, Pairs, Strategies
+from air_solver.objectives.dec import DEC, HELLINGER, diverge
+from air_solver.objectives.game import FREE, Belief, Game, Pairs, Strategies, matrix_pairs
 from air_solver.objectives.solution import Solution
 from air_solver.rules import ledger
 from air_solver.rules.ledger import ETA, LOWER, UNCERTIFIED, UPPER, Tuning
 from air_solver.rules.posterior import condition, posterior_weights, start_posterior
 from air_solver.rules.rule import Guarantee, Rule, compiled_state
+from air_solver.solvers.compiled import Link, search_by
 from air_solver.solvers.newton import Newton
-from air_solver.solvers.newton.driver import find_saddle
 
 _SOLVER = Newton()
-_MAX_STEPS = _SOLVER.max_steps
 
 
 class E2DMemory(NamedTuple):
@@ -44,6 +43,7 @@ class E2DState(NamedTuple):
 
     memory: E2DMemory
     tuning: Tuning
+    link: Link
     likelihood: Array
     log_likelihood: Array  # (K, O, N)
     rewards: Array
@@ -61,7 +61,7 @@ class E2DState(NamedTuple):
         game = Game(pairs, self.in_game[:1], 0.0, FREE)
         belief = Belief(memory.warm_starts, memory.warm_hypotheses, memory.warm_mass)
         strategies = Strategies(memory.warm_policy, belief, np.empty((1, 0)))
-        find_saddle(game, strategies, self.tuning.tol, belief.starts[-1] > 0, _MAX_STEPS)
+        search_by(self.link, game, strategies, self.tuning.tol, belief.starts[-1] > 0)
         self.latest[LOWER], self.latest[UPPER] = bracket(game, strategies)
         for a in range(len(policy)):
             policy[a] = strategies.policy[a]
@@ -150,6 +150,7 @@ class E2D(Rule):
         return E2DState(
             memory,
             ledger.new_tuning(eta, hypotheses, models.reward_range, tol),
+            _SOLVER.link(),
             models.likelihood,
             posterior.log_likelihood,
             models.rewards,

@@ -14,8 +14,7 @@ from air_solver.objectives.game import Belief, Game, Pairs, Strategies, list_pai
 from air_solver.rules import ledger
 from air_solver.rules.ledger import ETA, LOWER, UPPER, Tuning
 from air_solver.rules.rule import compiled_state
-from air_solver.solvers.newton import Newton
-from air_solver.solvers.newton.driver import find_saddle
+from air_solver.solvers.compiled import CompiledSolver, Link, search_by
 from air_solver.solvers.solver import Search, Solver
 from air_solver.solvers.warm import follow_reference
 
@@ -37,7 +36,7 @@ class SaddleState(NamedTuple):
     memory: SaddleMemory
     tuning: Tuning
     pinned: int
-    max_steps: int
+    link: Link
     rewards: Array
     pairs: Pairs
     log_reference: Array
@@ -46,7 +45,7 @@ class SaddleState(NamedTuple):
 
     def plan(self, allowed: Array, policy: Array) -> None:
         game, strategies, warm = pose(self, allowed)
-        find_saddle(game, strategies, self.tuning.tol, warm, self.max_steps)
+        search_by(self.link, game, strategies, self.tuning.tol, warm)
         self.latest[LOWER], self.latest[UPPER] = bracket(game, strategies)
         for a in range(len(policy)):
             policy[a] = strategies.policy[a]
@@ -127,16 +126,16 @@ def start_saddle(
     policy, belief, log_posterior = solver.allocate(pairs, capacity)
     memory = SaddleMemory(*ledger.new_accounts(indices), np.zeros(indices), policy, *belief)
     tuning = ledger.new_tuning(eta, int(paired), models.reward_range, tol)
-    steps = solver.max_steps if isinstance(solver, Newton) else 0
+    link = solver.link() if isinstance(solver, CompiledSolver) else Link(0, 0)
     state = SaddleState(
         memory,
         tuning,
         pinned,
-        steps,
+        link,
         models.rewards,
         pairs,
         np.zeros(indices),
         log_posterior,
         np.zeros(3),
     )
-    return state if steps else SearchingState(state, solver.prepare(pairs))
+    return state if link.address else SearchingState(state, solver.prepare(pairs))

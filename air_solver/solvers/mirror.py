@@ -16,7 +16,6 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from air_solver.compiling import Array, check_interrupt, formula, kernel, routine, step
-from air_solver.hypotheses import checks
 from air_solver.objectives.certificate import guaranteed
 from air_solver.objectives.game import FREE, Belief, Game, Pairs, Strategies
 from air_solver.objectives.terms import (
@@ -29,26 +28,8 @@ from air_solver.objectives.terms import (
     starting_mass,
     value_actions,
 )
+from air_solver.solvers.compiled import CompiledSolver
 from air_solver.solvers.reply import Reply, divergence, new_reply, reply_to
-from air_solver.solvers.solver import Search, Solver
-
-
-@dataclass(frozen=True)
-class MirrorDescent(Solver):
-    """A first-order solver, for modest accuracy. It starts afresh each time."""
-
-    max_steps: int = 100_000
-
-    relative_tol: ClassVar[float] = 1e-3
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "max_steps", checks.whole(self.max_steps, "max_steps"))
-
-    def memory(self, pairs: Pairs, capacity: int) -> float:
-        return 8.0 * (capacity + len(pairs.allowed)) * (len(pairs.allowed) + 20)
-
-    def prepare(self, pairs: Pairs) -> Search:
-        return lambda game, strategies, tol, warm: descend(game, strategies, tol, self.max_steps)
 
 
 class Descent(NamedTuple):
@@ -65,7 +46,7 @@ class Descent(NamedTuple):
 
 
 @kernel
-def descend(game: Game, strategies: Strategies, tol: float, steps: int) -> int:
+def descend(game: Game, strategies: Strategies, tol: float, warm: bool, steps: int) -> int:
     """Overwrite `strategies`, and return the number of steps tried."""
     state = _start(game, strategies)
     belief, size = strategies.belief, len(state.earned)
@@ -186,3 +167,16 @@ def _average(game: Game, state: Descent, total: float, strategies: Strategies) -
             mass += math.exp(log_posterior[s, d])
         for s in range(len(log_posterior)):
             log_posterior[s, d] -= math.log(mass)
+
+
+@dataclass(frozen=True)
+class MirrorDescent(CompiledSolver):
+    """A first-order solver, for modest accuracy. It starts afresh each time."""
+
+    max_steps: int = 100_000
+
+    relative_tol: ClassVar[float] = 1e-3
+    kernel = descend
+
+    def memory(self, pairs: Pairs, capacity: int) -> float:
+        return 8.0 * (capacity + len(pairs.allowed)) * (len(pairs.allowed) + 20)

@@ -3,22 +3,19 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from air_solver.hypotheses import checks
-from air_solver.objectives.game import Game, Pairs, Strategies, most_members
+from air_solver.objectives.game import Pairs, most_members
+from air_solver.solvers.compiled import CompiledSolver
 from air_solver.solvers.newton.driver import PAIRS_PER_RANK, find_saddle, rank_of
-from air_solver.solvers.solver import Search, Solver
 
 
 @dataclass(frozen=True)
-class Newton(Solver):
+class Newton(CompiledSolver):
     """The default solver: compiled, accurate to rounding, and quick to restart from nearby."""
 
     max_steps: int = 2000
 
     relative_tol: ClassVar[float] = 1e-6
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "max_steps", checks.whole(self.max_steps, "max_steps"))
+    kernel = find_saddle
 
     def pairs_per_index(self, pairs: Pairs) -> int:
         return PAIRS_PER_RANK * rank_of(len(pairs.allowed), pairs.outcomes)
@@ -30,9 +27,3 @@ class Newton(Solver):
             return 8.0 * (capacity + 2 * border) * capacity
         block = min(most_members(pairs), self.pairs_per_index(pairs)) if cells else 1
         return 8.0 * (capacity + 3 * border) * (block + border + 16)
-
-    def prepare(self, pairs: Pairs) -> Search:
-        def search(game: Game, strategies: Strategies, tol: float, warm: bool) -> int:
-            return find_saddle(game, strategies, tol, warm, self.max_steps)
-
-        return search

@@ -8,7 +8,7 @@ starts afresh, so it only ever asks the interior-point method for what that meth
 import math
 from typing import NamedTuple
 
-from air_solver.compiling import check_interrupt, formula, kernel, routine, step
+from air_solver.compiling import check_interrupt, formula, kernel, passage, routine, step
 from air_solver.objectives.certificate import guaranteed
 from air_solver.objectives.game import Game, Strategies
 from air_solver.objectives.response import Response, new_response
@@ -82,7 +82,7 @@ def _new_workspace(game: Game) -> Workspace:
     )
 
 
-@formula
+@passage
 def _attempt(
     game: Game,
     strategies: Strategies,

@@ -18,7 +18,7 @@ import numpy as np
 
 from air_solver.algebra.arrow import ROUNDING, Arrow, factor, new_arrow, substitute
 from air_solver.algebra.product import PANEL, clear, subtract_product
-from air_solver.compiling import Array, formula, routine, step
+from air_solver.compiling import Array, formula, passage, routine, step
 from air_solver.objectives.game import FREE, Game
 from air_solver.objectives.terms import pair_gradient, span
 from air_solver.solvers.newton.iterate import (
@@ -61,7 +61,7 @@ def new_system(game: Game, capacity: int, largest_block: int) -> System:
     )
 
 
-@formula
+@passage
 def factor_system(game: Game, point: Point, inference: Inference, system: System) -> None:
     if system.merged:
         _assemble_merged(game, point, inference, system)
