@@ -13,8 +13,9 @@ from air_solver.hypotheses import checks
 from air_solver.hypotheses.checks import Array, Axis
 
 MAX_ARMS = 1_000_000
-LEAST_PSEUDO_COUNT = 0.1
-"""A Beta prior with a smaller parameter has mass nearer to 0 or 1 than floats can tell apart."""
+LEAST_RANGE = 1e-6
+PSEUDO_COUNTS = 0.1, 1e12
+"""The Beta parameters that the quadrature supports. Rounding costs it 1e-16 per unit of one."""
 
 
 class ArmAxes(NamedTuple):
@@ -89,12 +90,11 @@ class IndependentArms(Bandit):
         low, high = broadcast(low, "low", [axis]), broadcast(high, "high", [axis])
         checks.require_probabilities(low, "low", [axis])
         checks.require_probabilities(high, "high", [axis])
-        checks.refuse_where(low >= high, low, "low", [axis], "{} is not below high")
+        fault = f"{{}} is not below high by at least {LEAST_RANGE:g}"
+        checks.refuse_where(high - low < 0.999 * LEAST_RANGE, low, "low", [axis], fault)
         if prior is not None:
             axes = [axis, Axis("parameter", ("successes", "failures"))]
-            prior = broadcast(prior, "prior", axes)
-            fault = f"{{}} is below {LEAST_PSEUDO_COUNT}, the least Beta parameter supported"
-            checks.refuse_where(prior < LEAST_PSEUDO_COUNT, prior, "prior", axes, fault)
+            prior = bounded(prior, "prior", axes, *PSEUDO_COUNTS)
         self.__setstate__(
             {
                 "actions": axis.labels,
@@ -147,6 +147,14 @@ def action_axis(actions: int | Iterable[object]) -> Axis:
     if count > MAX_ARMS:
         raise InputError(f"{count:,} arms are too many; the limit is {MAX_ARMS:,}.")
     return checks.labelled(labels, count, "action")
+
+
+def bounded(values: Any, name: str, axes: Sequence[Axis], least: float, most: float) -> Array:
+    """As `broadcast`, for numbers from `least` to `most`."""
+    array = broadcast(values, name, axes)
+    fault = f"{{}} is not from {least:g} to {most:g}"
+    checks.refuse_where((array < least) | (array > most), array, name, axes, fault)
+    return array
 
 
 def broadcast(values: Any, name: str, axes: Sequence[Axis]) -> Array:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
-from air_solver.hypotheses.arms import ArmAxes, Bandit, action_axis, broadcast
+from air_solver.hypotheses.arms import ArmAxes, Bandit, action_axis, bounded, broadcast
 from air_solver.hypotheses.checks import Array, Axis
 
 
@@ -103,9 +103,8 @@ def _shared_fields(axis: Axis, means: Array, deviations: Array, noise: ArrayLike
 
 
 def _scales(values: ArrayLike, name: str, axis: Axis) -> Array:
-    scales = broadcast(values, name, [axis])
-    checks.refuse_where(scales <= 0, scales, name, [axis], "{} is not positive")
-    return scales
+    """Positive numbers whose fourth powers are still floats."""
+    return bounded(values, name, [axis], 1e-60, 1e60)
 
 
 def _covariance(values: ArrayLike, feature: Axis) -> Array:

@@ -1,12 +1,14 @@
 """The Algorithmic Information Ratio, indexed by comparator (AIR) or by hypothesis (MAIR)."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
+from air_solver.hypotheses.arms import IndependentArms
 from air_solver.hypotheses.checks import Array, Axis, Key
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.objectives.game import ADVERSARIAL, BY_MODEL, STOCHASTIC, new_pairs
@@ -66,9 +68,14 @@ class AIR(InformationProblem):
     policy, belief: pin one player, to a (K,) policy or an (N, K) belief.
     """
 
+    def __new__(cls, models: Any = None, *_: Any, **__: Any) -> "AIR":
+        from air_solver.objectives.arms_problem import ArmsAIR  # a subclass
+
+        return super().__new__(ArmsAIR if isinstance(models, IndependentArms) else cls)
+
     def __init__(
         self,
-        models: ModelClass,
+        models: Any,
         eta: float,
         environment: str = "adversarial",
         *,

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
+from air_solver.hypotheses.arms import IndependentArms
 from air_solver.hypotheses.checks import Array, Key
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.objectives import game as games
@@ -28,8 +29,10 @@ class Problem:
 
     def _take(self, models: ModelClass, allowed: Iterable[Key] | None) -> None:
         if not isinstance(models, ModelClass):
+            arms = isinstance(models, IndependentArms)
             raise InputError(
                 f"{type(self).__name__} needs a ModelClass, not {type(models).__name__}."
+                + (" On these, only adversarial AIR is defined." if arms else "")
             )
         self.models = models
         self.allowed = checks.allowed_mask(allowed, models.axes.action)

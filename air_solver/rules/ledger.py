@@ -78,6 +78,14 @@ def book(tuning: Tuning, memory: Any, latest: Array, log_reference: Array) -> No
 
 
 @step
+def add_scores(memory: Any, outcome: float, memo: Array) -> None:
+    """Add an outcome's scores to G. The memo holds each outcome's, one after another."""
+    scores = memory.scores
+    for s in range(len(scores)):
+        scores[s] += memo[int(outcome) * len(scores) + s]
+
+
+@step
 def regret_certificate(memory: Any) -> float:
     best = -math.inf
     for s in range(len(memory.scores)):

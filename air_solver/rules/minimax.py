@@ -8,15 +8,19 @@ import numpy as np
 
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
+from air_solver.hypotheses.arms import IndependentArms
 from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.objectives import game as games
 from air_solver.objectives.air import AIR, ENVIRONMENTS, MAIR
+from air_solver.objectives.arms_problem import require_adversarial
 from air_solver.objectives.game import Belief, Strategies
 from air_solver.objectives.solution import Solution
+from air_solver.rules.arms_minimax import ArmsState, latest_solution, start_arms
 from air_solver.rules.ledger import ETA, UNCERTIFIED
 from air_solver.rules.rule import Guarantee, Rule
 from air_solver.rules.saddle import start_saddle
+from air_solver.solvers.arms import require_newton
 from air_solver.solvers.solve import choose_solver
 from air_solver.solvers.solver import Solver
 
@@ -56,13 +60,19 @@ class SaddleRule(Rule):
         return "adversarial" if self.kind == games.ADVERSARIAL else "stochastic"
 
     def start(self, models: Any) -> Any:
-        if not isinstance(models, ModelClass):
+        if not isinstance(models, ModelClass | IndependentArms):
             raise InputError(f"{self.name} needs a ModelClass, not {type(models).__name__}.")
         solver = choose_solver(self.solver)
         tol = solver.tolerance(self.tol, models.reward_range)
+        if isinstance(models, IndependentArms):
+            require_adversarial(self.kind, self.name)
+            require_newton(solver)
+            return start_arms(models, self.pinned == games.POLICY_PINNED, self.eta, tol)
         return start_saddle(models, self.kind, self.pinned, self.eta, tol, solver)
 
     def memo_size(self, models: Any) -> int:
+        if not isinstance(models, ModelClass):
+            return 2 * len(models.actions)
         hypotheses, actions, outcomes = models.shape
         return outcomes * (hypotheses if self.kind == games.BY_MODEL else actions)
 
@@ -76,6 +86,8 @@ class SaddleRule(Rule):
         return noun, weights / weights.sum()
 
     def solution(self, models: Any, state: Any) -> Any:
+        if isinstance(state, ArmsState):
+            return latest_solution(models, state)
         memory = state.memory
         belief = Belief(memory.warm_starts, memory.warm_hypotheses, memory.warm_mass)
         strategies = copy.deepcopy(Strategies(memory.warm_policy, belief, state.log_posterior))

@@ -64,9 +64,7 @@ class SaddleState(NamedTuple):
                 memo[o * indices + s] = gamma * gain if self.log_reference[s] > -math.inf else 0.0
 
     def update(self, action: int, outcome: float, memo: Array) -> bool:
-        scores = self.memory.scores
-        for s in range(len(scores)):
-            scores[s] += memo[int(outcome) * len(scores) + s]
+        ledger.add_scores(self.memory, outcome, memo)
         return True
 
     def certificate(self) -> float:

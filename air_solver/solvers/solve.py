@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from air_solver.errors import ConvergenceError, InputError
+from air_solver.objectives.arms_problem import ArmsAIR
 from air_solver.objectives.game import BELIEF_PINNED, Strategies
 from air_solver.objectives.problem import Problem
-from air_solver.objectives.solution import Solution, best_reply
+from air_solver.objectives.solution import Bracketed, Solution, best_reply
+from air_solver.solvers.arms import solve_arms
 from air_solver.solvers.newton import Newton
 from air_solver.solvers.solver import Solver
 from air_solver.solvers.warm import follow_reference
@@ -37,7 +39,10 @@ def solve(
     solver = choose_solver(solver)
     tol = solver.tolerance(tol, problem.models.reward_range)
     game = problem.game
-    if game.pinned == BELIEF_PINNED:
+    solution: Bracketed
+    if isinstance(problem, ArmsAIR):
+        solution = solve_arms(problem, solver, tol, warm_start)
+    elif game.pinned == BELIEF_PINNED:
         solution = best_reply(problem)
     else:
         strategies = solver.allocate(game.pairs)
