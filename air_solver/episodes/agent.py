@@ -15,7 +15,7 @@ from air_solver.episodes.database import is_database
 from air_solver.episodes.decisions import Batch, Decision, Record
 from air_solver.episodes.export import Destination, write_csv
 from air_solver.episodes.learner import Learner
-from air_solver.episodes.ledger import Entry, Ledger, Stage, Tally
+from air_solver.episodes.log import Entry, Log, Stage, Tally
 from air_solver.episodes.reports import News, Reports, as_ids, as_pairs
 from air_solver.episodes.simulate import as_rule, as_seed
 from air_solver.episodes.status import Status, make_status
@@ -51,7 +51,7 @@ class Agent:
         self._learner = Learner(rule, models)
         self._everything = checks.allowed_mask(None, models.axes.action)
         self._reports = Reports(models)
-        self._ledger, self._tally = Ledger(), Tally.empty(models)
+        self._log, self._tally = Log(), Tally.empty(models)
         self._lock = threading.Lock()
         self._generator, self._drawn = _stream(self.seed, 0), 0
         self._storage = None
@@ -67,7 +67,7 @@ class Agent:
         opened, rule, models, seed = stores.reopen(Path(storage).expanduser(), rule)
         agent = cls(rule, models, seed)
         agent._storage = opened
-        agent._call(False, lambda ledger, tally: None)  # so that damage shows now
+        agent._call(False, lambda log, tally: None)  # so that damage shows now
         return agent
 
     @overload
@@ -113,17 +113,17 @@ class Agent:
     def log(self, ids: Any = None) -> list[Record]:
         """Every decision, or those with these ids. `pandas.DataFrame` takes the list as it is."""
 
-        def read(ledger: Ledger, tally: Tally) -> list[Record]:
-            found = (self._reports.find(ledger, tally.asked, id) for id in as_ids(ids))
-            return list(map(self._record, ledger.entries() if ids is None else found))
+        def read(log: Log, tally: Tally) -> list[Record]:
+            found = (self._reports.find(log, tally.asked, id) for id in as_ids(ids))
+            return list(map(self._record, log.entries() if ids is None else found))
 
         return self._call(False, read)
 
     def pending(self, limit: int | None = None) -> list[Record]:
         """The decisions that wait for an outcome, oldest first."""
 
-        def read(ledger: Ledger, tally: Tally) -> list[Record]:
-            return list(map(self._record, itertools.islice(ledger.entries(pending=True), limit)))
+        def read(log: Log, tally: Tally) -> list[Record]:
+            return list(map(self._record, itertools.islice(log.entries(pending=True), limit)))
 
         return self._call(False, read)
 
@@ -141,19 +141,19 @@ class Agent:
         return f"<Agent: {self.rule.name} on {self.models!r}, in {self.storage or 'memory'}>"
 
     def _call(self, write: bool, work: Callable[..., Result], *arguments: Any) -> Result:
-        """Run `work(ledger, tally, ...)` alone, and as one transaction if there is a file."""
+        """Run `work(log, tally, ...)` alone, and as one transaction if there is a file."""
         with self._lock:
             if self._storage is None:
-                return work(self._ledger, self._tally, *arguments)
-            with self._storage.session(self.models, self._learner.state, write) as (ledger, tally):
-                return work(ledger, tally, *arguments)
+                return work(self._log, self._tally, *arguments)
+            with self._storage.session(self.models, self._learner.state, write) as (log, tally):
+                return work(log, tally, *arguments)
 
     def _mask(self, allowed: Iterable[Key] | None) -> Array:
         if allowed is None:
             return self._everything
         return checks.allowed_mask(allowed, self.models.axes.action)
 
-    def _decide(self, ledger: Ledger, tally: Tally, mask: Array, size: int) -> list[Decision]:
+    def _decide(self, log: Log, tally: Tally, mask: Array, size: int) -> list[Decision]:
         learner, labels, first = self._learner, self.models.actions, tally.asked + 1
         policy, entries, decisions = np.zeros(len(labels)), [], []
         if self._drawn != tally.asked:
@@ -172,15 +172,15 @@ class Agent:
         except BaseException:
             undo()
             raise
-        ledger.add(entries)
+        log.add(entries)
         tally.note_decisions(entries, mask)
         self._drawn = tally.asked
         return decisions
 
     def _learn(
-        self, ledger: Ledger, tally: Tally, read: Callable[..., News], told: Any, stage: Stage
+        self, log: Log, tally: Tally, read: Callable[..., News], told: Any, stage: Stage
     ) -> int:
-        news, skipped = read(ledger, tally.asked, told), 0
+        news, skipped = read(log, tally.asked, told), 0
         undo = self._learner.checkpoint() if len(news) > 1 else _nothing
         try:
             for entry, outcome in news:
@@ -190,22 +190,22 @@ class Agent:
             raise
         tally.skipped += skipped
         for entry, outcome in news:
-            ledger.settle(entry, stage, outcome)
+            log.settle(entry, stage, outcome)
             tally.note_outcome(entry.action, outcome)
         return len(news)
 
-    def _drop(self, ledger: Ledger, tally: Tally, ids: list[Any]) -> int:
-        found = (self._reports.find(ledger, tally.asked, id) for id in ids)
+    def _drop(self, log: Log, tally: Tally, ids: list[Any]) -> int:
+        found = (self._reports.find(log, tally.asked, id) for id in ids)
         entries = {entry.id: entry for entry in found if entry.stage != "dropped"}.values()
         for entry in entries:
             if entry.stage != "pending":
                 raise InputError(f"Decision {entry.id} has its outcome, so it cannot be dropped.")
         for entry in entries:
-            ledger.settle(entry, "dropped", None)
+            log.settle(entry, "dropped", None)
         tally.dropped += len(entries)
         return len(entries)
 
-    def _describe(self, ledger: Ledger, tally: Tally, mask: Array) -> Status:
+    def _describe(self, log: Log, tally: Tally, mask: Array) -> Status:
         policy = np.zeros(len(mask))
         undo = (
             self._learner.checkpoint()

@@ -13,6 +13,9 @@ from air_solver.hypotheses.gaussian import GaussianArms, LinearGaussian
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.rules.catalogue import RULES, catalogue_name
 from air_solver.rules.rule import Rule, State
+from air_solver.solvers.conic import Conic
+from air_solver.solvers.mirror import MirrorDescent
+from air_solver.solvers.newton import Newton
 
 CLASSES: dict[str, Any] = {
     "finite": ModelClass,
@@ -20,7 +23,8 @@ CLASSES: dict[str, Any] = {
     "gaussian_arms": GaussianArms,
     "linear_gaussian": LinearGaussian,
 }
-"""Files hold these names, so a name never changes."""
+SOLVERS: dict[str, Any] = {"newton": Newton, "mirror-descent": MirrorDescent, "conic": Conic}
+"""Files hold the names in both tables, so a name never changes."""
 
 
 def describe_class(models: Any) -> dict[str, Any]:
@@ -50,7 +54,7 @@ def _settings(owner: Any) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    for name, cls in _solvers().items():
+    for name, cls in SOLVERS.items():
         if type(value) is cls:
             return {"solver": name, "settings": _settings(value)}
     if isinstance(value, np.ndarray | np.generic):
@@ -73,12 +77,8 @@ def _restored(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     if value.keys() == {"solver", "settings"}:
-        return _solvers()[value["solver"]](**_restored(value["settings"]))
+        return SOLVERS[value["solver"]](**_restored(value["settings"]))
     return {name: _restored(item) for name, item in value.items()}
-
-
-def _solvers() -> dict[str, Any]:
-    return {}
 
 
 def memory_of(state: State) -> dict[str, Array]:
@@ -87,10 +87,16 @@ def memory_of(state: State) -> dict[str, Array]:
 
 
 def restore_memory(state: State, arrays: Mapping[str, Array]) -> None:
-    """Resume a run. Hints for a solver, named warm_*, may be missing or of another shape."""
-    for name, array in memory_of(state).items():
-        stored = arrays.get(name)
-        if stored is not None and (stored.shape, stored.dtype) == (array.shape, array.dtype):
-            array[...] = stored
-        elif not name.startswith("warm_"):
-            raise ValueError(f'the rule\'s "{name}" is missing or has the wrong shape')
+    """Resume a run. The hints for a solver, named warm_*, are taken only if all of them fit."""
+    memory = memory_of(state)
+    hints = {name for name in memory if name.startswith("warm_")}
+    misfits = {
+        name
+        for name, ours in memory.items()
+        if name not in arrays
+        or (arrays[name].shape, arrays[name].dtype) != (ours.shape, ours.dtype)
+    }
+    if misfits - hints:
+        raise ValueError(f'the rule\'s "{min(misfits - hints)}" is missing or has the wrong shape')
+    for name in memory.keys() - (hints if misfits else set()):
+        memory[name][...] = arrays[name]

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from air_solver.episodes.ledger import Stage
+from air_solver.episodes.log import Stage
 from air_solver.hypotheses.checks import Array
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from air_solver.episodes.decisions import Record
-from air_solver.episodes.ledger import Entry, Ledger
+from air_solver.episodes.log import Entry, Log
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.model_class import ModelClass
@@ -51,20 +51,20 @@ class Reports:
         if isinstance(models, ModelClass):
             self._possible = (models.likelihood.max(0) > 0).tolist()
 
-    def find(self, ledger: Ledger, asked: int, id: Any) -> Entry:
+    def find(self, log: Log, asked: int, id: Any) -> Entry:
         """The entry of an id, or of a decision."""
         if type(id) is not int:
             id = checks.whole(getattr(id, "id", id), "A decision's id", least=0)
         if not 1 <= id <= asked:
             known = f"ids run from 1 to {asked}" if asked else "none has been asked for"
             raise InputError(f"There is no decision {id}; {known}.")
-        return ledger.get(id)
+        return log.get(id)
 
-    def singly(self, ledger: Ledger, asked: int, pairs: Iterable[tuple[Any, Any]]) -> News:
+    def singly(self, log: Log, asked: int, pairs: Iterable[tuple[Any, Any]]) -> News:
         """The news in (id, outcome) pairs."""
         news: dict[int, tuple[Entry, float]] = {}
         for id, told in pairs:
-            entry = self.find(ledger, asked, id)
+            entry = self.find(log, asked, id)
             try:
                 outcome = self._outcome(entry.action, told)
             except InputError as error:
@@ -82,7 +82,7 @@ class Reports:
                 )
         return list(news.values())
 
-    def counted(self, ledger: Ledger, asked: int, report: tuple[Any, Any]) -> News:
+    def counted(self, log: Log, asked: int, report: tuple[Any, Any]) -> News:
         """The news in a batch and its counts, {action: {outcome: count}} or {action: successes}.
 
         An action's counts are its totals in the batch, which is what makes a repeat harmless.
@@ -92,12 +92,12 @@ class Reports:
             raise InputError("Outcomes that are real numbers cannot be told as counts.")
         if not hasattr(counts, "items"):
             raise InputError("counts must be {action: {outcome: count}} or {action: successes}.")
-        first = self.find(ledger, asked, batch)
+        first = self.find(log, asked, batch)
         if first.batch != first.id:
             raise InputError(f"There is no batch {first.id}; that id is in batch {first.batch}.")
         members = defaultdict(list)
         for id in range(first.id, asked + 1):
-            if (entry := ledger.get(id)).batch != first.id:
+            if (entry := log.get(id)).batch != first.id:
                 break
             if entry.stage != "dropped":
                 members[entry.action].append(entry)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from air_solver.episodes import fit
-from air_solver.episodes.ledger import Tally
+from air_solver.episodes.log import Tally
 from air_solver.hypotheses.checks import Array
 from air_solver.rules.rule import Rule
 
@@ -27,7 +27,7 @@ class Status:
         `certified`, and `notes` then say under what assumption.
     fits: False once the outcomes rule out every hypothesis.
     skipped: outcomes not learned from, as they contradicted every remaining hypothesis.
-    uncertified: plans from a solve that missed its tolerance.
+    uncertified: decisions from a solve that missed its tolerance.
     """
 
     rule: str
@@ -106,7 +106,7 @@ def make_status(rule: Rule, models: Any, state: Any, tally: Tally, policy: Array
         skipped=tally.skipped,
         uncertified=rule.uncertified(state),
         notes=tuple(_notes(rule, certificate, tally, pending, void)),
-        warnings=tuple(_warnings(rule, tally, fits, unsettled)),
+        warnings=tuple(_warnings(rule, state, tally, fits, unsettled)),
     )
 
 
@@ -122,9 +122,7 @@ def _mean_rewards(models: Any, seen: Array) -> Array:
 def _notes(rule: Rule, certificate: float, tally: Tally, pending: int, void: bool) -> list[str]:
     if math.isnan(certificate):
         return [f"{rule.name} has no regret certificate."]
-    start = f"Certificate so far: {certificate:,.{0 if abs(certificate) >= 1000 else 3}f}."
-    if 0 < abs(certificate) < 0.1:
-        start = f"Certificate so far: {certificate:.3g}."
+    start = f"Certificate so far: {certificate:,.5g}."
     if void:
         return [f"{start} It is no longer a bound on the regret."]
     when = "Once nothing is pending, it bounds" if pending else "It bounds"
@@ -137,7 +135,7 @@ def _notes(rule: Rule, certificate: float, tally: Tally, pending: int, void: boo
     return notes
 
 
-def _warnings(rule: Rule, tally: Tally, fits: bool, unsettled: bool) -> list[str]:
+def _warnings(rule: Rule, state: Any, tally: Tally, fits: bool, unsettled: bool) -> list[str]:
     warnings = []
     if not fits:
         warnings.append(
@@ -154,6 +152,11 @@ def _warnings(rule: Rule, tally: Tally, fits: bool, unsettled: bool) -> list[str
             f"Decisions dropped: {tally.dropped:,}. The regret guarantee needs every outcome, so "
             "it no longer holds. If whether a result arrives depends on what it is, as when only "
             "sales are reported, the rule is misled too: tell those as failures instead."
+        )
+    if rule.uncertified(state):
+        warnings.append(
+            f"Decisions from a solve that missed its tolerance: {rule.uncertified(state):,}. "
+            "The certificate allows for them."
         )
     if unsettled:
         warnings.append(

@@ -16,7 +16,7 @@ import numpy as np
 
 from air_solver.episodes import codec, database
 from air_solver.episodes.database import Damage
-from air_solver.episodes.ledger import Entry, Ledger, Stage, Tally
+from air_solver.episodes.log import Entry, Log, Stage, Tally
 from air_solver.errors import InputError
 from air_solver.hypotheses.checks import Array
 from air_solver.rules.rule import Rule, State
@@ -45,7 +45,7 @@ class Storage:
         self.path, self.identity = path.absolute(), identity
 
     @contextlib.contextmanager
-    def session(self, models: Any, state: State, write: bool) -> Iterator[tuple[Ledger, Tally]]:
+    def session(self, models: Any, state: State, write: bool) -> Iterator[tuple[Log, Tally]]:
         """One transaction. `state` takes the stored memory, and with `write` is stored again."""
         with database.transaction(self.path, write) as connection:
             with _decoding():
@@ -55,7 +55,7 @@ class Storage:
                     codec.restore_memory(state, _under("memory.", stored))
             if identity != self.identity:
                 raise InputError(f"{self.path} now holds another experiment; load it again.")
-            yield StoredLedger(connection, models), tally
+            yield StoredLog(connection, models), tally
             if write:
                 _write_state(connection, state, tally)
 
@@ -146,7 +146,7 @@ def _under(prefix: str, values: Mapping[str, Any]) -> dict[str, Any]:
     return {name.removeprefix(prefix): x for name, x in values.items() if name.startswith(prefix)}
 
 
-class StoredLedger(Ledger):
+class StoredLog(Log):
     """The log, in the file."""
 
     _SELECT = "SELECT decisions.*, checksum, memo FROM "

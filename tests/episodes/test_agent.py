@@ -154,6 +154,48 @@ def test_the_log_exports_with_no_formula(start):
     ]
 
 
+@pytest.mark.parametrize(("batch", "delay"), [(1, 200), (50, 0)])
+def test_the_certificate_bounds_the_regret_under_delay_and_in_batches(batch, delay):
+    models, horizon = air.example("two-arms"), 400
+    slack = []
+    for seed in range(12):
+        agent = air.Agent(air.AMS(), models, seed)
+        means = models.rewards[seed % 2]
+        wins = np.random.default_rng(100 + seed).random((horizon + 1, 1)) < means
+        drawn = []
+        for t in range(0, horizon + delay, batch):
+            if t < horizon:
+                drawn += [(x.id, models.actions.index(x.action)) for x in agent.ask(batch=batch)]
+            if t >= delay:
+                agent.tell({id: wins[id, a] for id, a in drawn[t - delay : t - delay + batch]})
+        assert agent.status().certified
+        slack.append(agent.status().certificate - sum(means.max() - means[a] for _, a in drawn))
+    assert np.mean(slack) > -2 * np.std(slack) / np.sqrt(len(slack))
+
+
+def test_each_decision_of_a_batch_adds_its_own_upper_bound():
+    agent = air.Agent(air.AMS(eta=0.5), MODELS)
+    agent.ask(batch=7)
+    value = air.solve(air.AIR(MODELS, eta=0.5)).value
+    assert agent.status().certificate == pytest.approx(7 * value, abs=1e-5)
+
+
+def test_the_status_says_when_the_certificate_is_no_bound():
+    adversarial, stochastic = (air.Agent(air.AMS(x), MODELS) for x in ("adversarial", "stochastic"))
+    for agent in adversarial, stochastic:
+        decision = agent.ask([0, 1])
+        assert not agent.status().certified
+        assert "Once nothing is pending" in agent.status().notes[0]
+        agent.tell(decision, 0)
+        assert agent.status().certified
+        agent.tell(agent.ask(), 0)
+    assert "needs them constant" in stochastic.status().warnings[0]
+    assert (adversarial.status().certified, stochastic.status().certified) == (True, False)
+    adversarial.drop(adversarial.ask())
+    assert not adversarial.status().certified
+    assert "no longer a bound" in adversarial.status().notes[0]
+
+
 def test_threads_share_an_agent(start):
     agent = start()
     with ThreadPoolExecutor(4) as pool:
@@ -202,13 +244,22 @@ def play(agent, reload=None):
     return decisions, snapshot(agent)
 
 
-CASES = [(name, ARMS if name == "xu-zeevi" else MODELS) for name in rule_names()]
-CASES += [(name, ARMS) for name in ("thompson", "ids")] + [("thompson", air.GaussianArms(3))]
+CASES = [(make_rule(name), ARMS if name == "xu-zeevi" else MODELS) for name in rule_names()]
+CASES += [(rule, ARMS) for rule in (air.Thompson(), air.IDS(), air.AMS())]
+CASES += [(air.AMS(solver=air.MirrorDescent()), MODELS), (air.Thompson(), air.GaussianArms(3))]
 
 
-@pytest.mark.parametrize(("name", "models"), CASES)
-def test_a_reloaded_run_equals_an_unbroken_one(tmp_path, name, models):
+@pytest.mark.parametrize(("rule", "models"), CASES, ids=repr)
+def test_a_reloaded_run_equals_an_unbroken_one(tmp_path, rule, models):
     path = tmp_path / "run.db"
-    stored = air.Agent(make_rule(name), models, seed=5, storage=path)
-    unbroken = air.Agent(make_rule(name), models, seed=5)
+    stored = air.Agent(rule, models, seed=5, storage=path)
+    unbroken = air.Agent(rule, models, seed=5)
     assert play(stored, lambda: air.Agent.load(path)) == play(unbroken)
+
+
+def test_a_reloaded_run_on_the_conic_solver_takes_the_same_actions(tmp_path):
+    """CVXPY carries its backend over between solves, which shows in a policy's last digits."""
+    rule, path = air.AMS(solver=air.Conic()), tmp_path / "run.db"
+    reloaded, _ = play(air.Agent(rule, MODELS, 5, path), lambda: air.Agent.load(path))
+    unbroken, _ = play(air.Agent(rule, MODELS, 5))
+    assert [x.action for x, _ in reloaded] == [x.action for x, _ in unbroken]

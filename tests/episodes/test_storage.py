@@ -30,7 +30,7 @@ def edit(path, statement):
 
 
 def test_the_one_file_holds_the_class_the_rule_and_the_seed(tmp_path):
-    rule, models = air.IDS(variance=True), air.example("headlines")
+    rule, models = air.AMS("stochastic", eta=2, solver=air.Newton(99)), air.example("headlines")
     agent = air.Agent(rule, models, storage=tmp_path / "a.db")
     agent.ask()
     assert [path.name for path in tmp_path.iterdir()] == ["a.db"]
@@ -103,6 +103,15 @@ def test_a_call_that_cannot_commit_has_no_effect(path, monkeypatch):
             agent.tell(1, 0)
     assert np.array_equal(agent.status().policy, policy)
     assert agent.tell(1, 1) == 1
+
+
+@pytest.mark.parametrize("name", ["warm_mass", "warm_starts"])
+def test_a_solvers_hints_may_be_missing(tmp_path, name):
+    agent = air.Agent(air.AMS(), air.example("pricing"), seed=0, storage=tmp_path / "a.db")
+    agent.tell(agent.ask(batch=5), [0, 1, 0, 0, 1])
+    policy = agent.status().policy
+    edit(tmp_path / "a.db", f"DELETE FROM state WHERE name = 'memory.{name}'")
+    assert air.Agent.load(tmp_path / "a.db").ask().policy == pytest.approx(policy, abs=1e-3)
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ class Tally:
         self.seen[action] = [count + 1, shifted, squares + (outcome - mean) * (outcome - shifted)]
 
 
-class Ledger:
+class Log:
     """The log, in memory. Ids count from 1, and a batch has the id of its first decision."""
 
     def __init__(self) -> None:
