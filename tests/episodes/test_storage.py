@@ -1,4 +1,5 @@
 import contextlib
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -112,6 +113,20 @@ def test_a_solvers_hints_may_be_missing(tmp_path, name):
     policy = agent.status().policy
     edit(tmp_path / "a.db", f"DELETE FROM state WHERE name = 'memory.{name}'")
     assert air.Agent.load(tmp_path / "a.db").ask().policy == pytest.approx(policy, abs=1e-3)
+
+
+def test_a_file_in_format_1_carries_on(tmp_path):
+    """Never rewrite format-1.db: it stands for the experiments that users have."""
+    agent = air.Agent.load(shutil.copy(HERE / "format-1.db", tmp_path))
+    assert (agent.rule, agent.seed) == (air.AMS(solver=air.Newton(500)), 7)
+    assert agent.models.rewards.tolist() == [[0.5, 0.25], [0.5, 0.75]]
+    assert agent.log(8) == [(8, 7, "unknown", 0.8752978554079137, "counted", "failure")]
+    assert agent.status().headline == "AMS: 16 asked, 13 answered, 2 pending, 1 dropped"
+    assert agent.status().certificate == pytest.approx(0.7277479523234558, rel=1e-12)
+    assert agent.tell(agent.pending(), ["success", "success"]) == 2
+    assert agent.status().certificate == pytest.approx(0.7143353096361553, rel=1e-12)
+    assert agent.status().policy == pytest.approx([0.3955, 0.6045], abs=1e-3)
+    assert [x.id for x in agent.ask(batch=8) if x.action == "known"] == [21, 22, 24]
 
 
 @dataclass(frozen=True)
