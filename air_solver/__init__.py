@@ -1,9 +1,18 @@
 """Certified AIR and DEC saddle points, decision rules built on them, and their regret bounds."""
 
 from air_solver.analysis.classification import classify as classify
+from air_solver.analysis.curves import air_curve as air_curve
+from air_solver.analysis.curves import dec_curve as dec_curve
+from air_solver.analysis.dec_family import average_constrained_dec as average_constrained_dec
+from air_solver.analysis.dec_family import constrained_dec as constrained_dec
+from air_solver.analysis.dec_family import hull_dec as hull_dec
+from air_solver.analysis.dec_family import localised_dec as localised_dec
+from air_solver.analysis.exact import exact_regret as exact_regret
+from air_solver.analysis.horizons import regret_bounds as regret_bounds
 from air_solver.analysis.lower_bounds import regret_lower_bound as regret_lower_bound
 from air_solver.analysis.minimax import bayes_regret as bayes_regret
 from air_solver.analysis.minimax import minimax_regret as minimax_regret
+from air_solver.analysis.theorems.verify import verify as verify
 from air_solver.episodes.agent import Agent as Agent
 from air_solver.episodes.compare import compare as compare
 from air_solver.episodes.comparison import Comparison as Comparison

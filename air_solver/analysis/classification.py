@@ -67,7 +67,7 @@ def classify(models: ModelClass) -> Classification:
     actions, and hopeless if some are not observable at all.
     """
     cells = Cells(finite_class(models, "classify"))
-    regime, pair = _regime(cells, models.likelihood)
+    regime, pair = responsible_pair(cells, models.likelihood)
     labels = np.array(models.actions, dtype=object)
     groups = (tuple(labels[cells.first_duplicate == a]) for a in cells.distinct)
     return Classification(
@@ -80,8 +80,11 @@ def classify(models: ModelClass) -> Classification:
     )
 
 
-def _regime(cells: Cells, likelihood: Array) -> tuple[str, tuple[int, int] | None]:
-    """Observability is cheap and adjacency a linear programme, so only suspects are tested."""
+def responsible_pair(cells: Cells, likelihood: Array) -> tuple[str, tuple[int, int] | None]:
+    """The regime, and the neighbours that set it.
+
+    Observability is cheap and adjacency a linear programme, so only suspects are tested.
+    """
     pairs = list(itertools.combinations(cells.pareto, 2))
     hidden = _unexplained(cells.losses.T, likelihood).T
     limit = 4 * cells.tolerance  # a difference carries the rounding of both its terms

@@ -55,7 +55,7 @@ def regret_lower_bound(
         largest gap. It is never above the sharp bound but for the spacing of their grids.
 
     Any (K, O) `reference` gives a valid bound; by default a good one is searched for, and the
-    result is never below the minimax regret of the first round alone.
+    sharp bound is never below the minimax regret of the first round alone.
     """
     finite_class(models, "regret_lower_bound")
     horizon = checks.whole(horizon, "horizon")
@@ -65,12 +65,11 @@ def regret_lower_bound(
     if reference is not None:
         fixed = checks.distributions(reference, "reference", models.axes[1:])
         return max((prove(fixed, rounds) for rounds in _shorter(horizon)), key=_value)
-    best = bounds.first_round()
-    starts = [bounds.over_rounds(start) for start in _references(models)]
-    for start in sorted(starts, key=_value)[-_CLIMBERS:]:
-        top = bounds.climb(start)
-        best = max(best, top if method == "sharp" else prove(top.reference, top.rounds), key=_value)
-    return best
+    starts = sorted(map(bounds.over_rounds, _references(models)), key=_value)
+    tops = [bounds.climb(start) for start in starts[-_CLIMBERS:]]
+    if method == "sharp":
+        return max(bounds.first_round(), *tops, key=_value)
+    return max((prove(top.reference, top.rounds) for top in tops), key=_value)
 
 
 def phi(x: Array | float) -> Array:

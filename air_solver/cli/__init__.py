@@ -8,9 +8,11 @@ import click
 from air_solver.cli.classify import classify
 from air_solver.cli.common import plain
 from air_solver.cli.compare import compare
+from air_solver.cli.curve import curve
 from air_solver.cli.examples import examples
 from air_solver.cli.live import live
 from air_solver.cli.run import run
+from air_solver.cli.verify import verify
 from air_solver.errors import ConvergenceError, InputError
 
 
@@ -50,3 +52,5 @@ main.add_command(run)
 main.add_command(compare)
 main.add_command(classify)
 main.add_command(live)
+main.add_command(curve)
+main.add_command(verify)

@@ -1,0 +1,1 @@
+"""Numerical checks of the results behind the rules, and counterexamples to the false ones."""

@@ -1,0 +1,124 @@
+"""One problem as the checks see it, with the work that several of them share."""
+
+import functools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from air_solver.analysis.exact import ExactRegret, exact_regret
+from air_solver.analysis.inputs import TooLargeError
+from air_solver.analysis.minimax import MinimaxRegret, minimax_regret
+from air_solver.analysis.references import ReferenceSearch
+from air_solver.analysis.theorems.statement import NotApplicable
+from air_solver.episodes.runs import Runs
+from air_solver.episodes.simulate import simulate
+from air_solver.hypotheses.checks import Array
+from air_solver.hypotheses.model_class import ModelClass
+from air_solver.rules.rule import Rule
+
+CONSTANTS = {
+    "air": 1 / 4,
+    "bayes": 1.0,
+    "thompson": 1 / 2,
+    "halving": 1 / math.log(2),
+    "ams": 1.0,
+    "aps": 1.0,
+    "dec": 1 / 6,
+}
+"""The factor in each bound, which a caller may replace to try a sharper one."""
+
+SOLVE_LIMIT = 30_000
+"""The largest N K O on which checks solve many saddle points or play many rounds."""
+
+SIMULATED_ROUNDS = 400
+
+_HISTORIES = 10_000
+_LONGEST = 6
+
+
+@dataclass
+class Setting:
+    """A class or a bandit, and `verify`'s options."""
+
+    problem: Any
+    name: str = ""
+    constants: Mapping[str, float] = field(default_factory=CONSTANTS.copy)
+    chosen_horizon: int | None = None
+    seed: int = 0
+    _enumerations: dict[int, ExactRegret] = field(default_factory=dict)
+
+    @property
+    def models(self) -> ModelClass:
+        if not isinstance(self.problem, ModelClass):
+            raise NotApplicable("it needs a list of hypotheses")
+        return self.problem
+
+    @property
+    def small_models(self) -> ModelClass:
+        """The class, for a check that solves or plays on it many times."""
+        size = self.models.likelihood.size
+        if size > SOLVE_LIMIT:
+            raise TooLargeError(f"N K O is {size:,}, and the limit is {SOLVE_LIMIT:,}")
+        return self.models
+
+    @property
+    def actions(self) -> int:
+        return len(self.problem.actions)
+
+    @property
+    def rounding(self) -> float:
+        """An error in a reward that means nothing."""
+        return 1e-9 * self.models.reward_range + 1e-13 * float(abs(self.models.rewards).max())
+
+    def generator(self) -> np.random.Generator:
+        """A fresh one, so that no check's result depends on the checks before it."""
+        return np.random.default_rng(self.seed)
+
+    @functools.cached_property
+    def span(self) -> float:
+        """The widest range of the payoffs of one action, which is 1 for rewards in {0, 1}."""
+        payoffs = self.models.revealed_payoffs
+        if payoffs is None:
+            raise NotApplicable("the outcomes do not reveal the rewards")
+        seen = np.where(self.models.likelihood.any(0), payoffs, np.nan)
+        return float((np.nanmax(seen, 1) - np.nanmin(seen, 1)).max())
+
+    @property
+    def bandit_ratio(self) -> float:
+        """K span² / 2, which bounds Thompson's ratio, and so IDS's, at every belief."""
+        return self.constants["thompson"] * self.actions * self.span**2
+
+    @property
+    def horizon(self) -> int:
+        """The horizon of exact checks: as asked, or as long as is quick."""
+        moves = max(int(self.models.likelihood.any(0).sum()), 2)
+        quick = int(math.log(_HISTORIES) / math.log(moves))
+        return self.chosen_horizon or min(max(quick, 2), _LONGEST)
+
+    def exact(self, rule: Rule) -> ExactRegret:
+        """Kept by the identity of the rule, which need not be hashable."""
+        if id(rule) not in self._enumerations:
+            self._enumerations[id(rule)] = exact_regret(rule, self.small_models, self.horizon)
+        return self._enumerations[id(rule)]
+
+    def simulate(self, rule: Rule, truth: Any = None) -> Runs:
+        finite = isinstance(self.problem, ModelClass)
+        size = self.small_models.likelihood.size if finite else 20 * self.actions
+        runs = int(np.clip(100_000 // size, 20, 200))
+        return simulate(rule, self.problem, truth, SIMULATED_ROUNDS, runs, self.seed, summary=True)
+
+    @functools.cached_property
+    def minimax(self) -> MinimaxRegret:
+        return minimax_regret(self.models, self.horizon)
+
+    @functools.cached_property
+    def references(self) -> ReferenceSearch:
+        return ReferenceSearch(self.small_models)
+
+    @property
+    def etas(self) -> Array:
+        """Learning rates from bold to cautious, in the class's units."""
+        return np.array([10, 1, 0.1, 0.01]) / self.references.unit

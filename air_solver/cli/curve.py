@@ -1,0 +1,68 @@
+"""`air-solver curve`: how hard a problem is, from its complexity curves."""
+
+import dataclasses
+
+import click
+
+from air_solver.analysis.classification import classify
+from air_solver.analysis.curves import air_curve, dec_curve
+from air_solver.cli.common import (
+    json_option,
+    problem_argument,
+    progress_bar,
+    say,
+    show_json,
+    show_table,
+)
+from air_solver.hypotheses.model_class import ModelClass
+
+
+@click.command()
+@problem_argument()
+@click.option("--only", type=click.Choice(["air", "dec"], False), help="Trace one curve, not both.")
+@click.option(
+    "--eta", "etas", type=float, multiple=True, help="A point of the AIR curve; repeat it."
+)
+@click.option("--gamma", "gammas", type=float, multiple=True, help="A point of the DEC curve.")
+@click.option("--plot", type=click.Path(dir_okay=False), help="Save a plot (.png, .pdf or .svg).")
+@json_option
+def curve(
+    models: ModelClass,
+    only: str | None,
+    etas: tuple[float, ...],
+    gammas: tuple[float, ...],
+    plot: str | None,
+    as_json: bool,
+) -> None:
+    """Trace the worst-case AIR against eta, and the worst-case DEC against gamma.
+
+    The DEC is taken over the convex hull of the hypotheses. Each curve's exponent suggests how
+    regret grows when every round may bring any mixture of them.
+    """
+    if plot:
+        from air_solver.analysis.plots import plot_curves
+        from air_solver.episodes.figures import require_image_path
+
+        require_image_path(plot)
+    curves = []
+    for name, trace, points in (("air", air_curve, etas), ("dec", dec_curve, gammas)):
+        if only in (None, name):
+            with progress_bar(f"Worst-case {name.upper()}") as progress:
+                curves.append(trace(models, points or None, progress))
+    regime = classify(models)
+    if as_json:
+        fits = {
+            x.name.lower(): dataclasses.asdict(x) | {"exponent": x.exponent, "rate": x.rate}
+            for x in curves
+        }
+        show_json({"estimate": "lower", "regime": regime.regime} | fits)
+    else:
+        for x in curves:
+            rows = zip(x.points, x.values, strict=True)
+            show_table([x.parameter, f"worst-case {x.name}"], rows, text_columns=0)
+            say(x.summary)
+        say()
+        say("Each value is a lower estimate: the worst reference is searched for.")
+        say(f"The exact regime is {regime.regime}, with minimax regret of order {regime.rate}.")
+    if plot:
+        plot_curves(curves, plot)
