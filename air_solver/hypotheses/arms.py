@@ -1,5 +1,6 @@
 """Bandits that are described by a few parameters, with no list of hypotheses."""
 
+import functools
 import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -111,14 +112,16 @@ class IndependentArms(Bandit):
         """(K, 2): what a failure and a success of each arm pay."""
         return np.tile([0.0, 1.0], (len(self.actions), 1))
 
-    @property
+    @functools.cached_property
     def beta_prior(self) -> Array:
         """(K, 2): `prior`, or the Beta with the mean and variance of a uniform on [low, high]."""
         if self.prior is not None:
             return self.prior
         mean = (self.low + self.high) / 2
         trials = 12 * mean * (1 - mean) / (self.high - self.low) ** 2 - 1
-        return np.column_stack([mean * trials, (1 - mean) * trials])
+        parameters = np.column_stack([mean * trials, (1 - mean) * trials])
+        parameters.flags.writeable = False
+        return parameters
 
     def draw_means(self, generator: np.random.Generator) -> Array:
         """Rates, (K,), from the prior restricted to [low, high]."""

@@ -37,7 +37,7 @@ class ArmsStrategies(NamedTuple):
 
     @classmethod
     def empty(cls, count: int) -> "ArmsStrategies":
-        shapes = [count, count, (count, 2), (count, 2), count, (count, 2)]
+        shapes = [(count,), (count,), (count, 2), (count, 2), (count,), (count, 2)]
         return cls(*map(np.zeros, shapes))
 
 

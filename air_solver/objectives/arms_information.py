@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.compiling import step
+from air_solver.compiling import routine, step
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.checks import Array
 from air_solver.objectives.arms_quadrature import (
@@ -21,7 +21,6 @@ from air_solver.objectives.arms_quadrature import (
     ORDER,
     Densities,
     Grid,
-    empty_quadrature,
     tabulate,
 )
 from air_solver.objectives.information import relative_entropy
@@ -37,10 +36,6 @@ class Standings(NamedTuple):
     regret: Array
     information: Array
 
-    @classmethod
-    def empty(cls, count: int) -> "Standings":
-        return cls(*np.zeros((3, count)))
-
 
 class Workspace(NamedTuple):
     densities: Densities
@@ -49,11 +44,30 @@ class Workspace(NamedTuple):
     by_kind: Standings
     lifts: Array  # (K,) by kind: the sum over s != a of C[a, s]
 
+
+class Storage(NamedTuple):
+    """A `Workspace` in four arrays. A state is copied at every call, so it should hold few."""
+
+    reals: Array
+    integers: Array
+    by_node: Array
+    hazards: Array
+
     @classmethod
-    def empty(cls, count: int, gaussian: bool) -> "Workspace":
-        checks.require_memory(8.0 * count * ORDER * MOST_PANELS, f"Quadrature on {count:,} arms")
-        kinds, lifts = np.zeros(count, np.int64), np.zeros(count)
-        return cls(*empty_quadrature(count, gaussian), kinds, Standings.empty(count), lifts)
+    def empty(cls, count: int) -> "Storage":
+        nodes = ORDER * MOST_PANELS
+        checks.require_memory(8.0 * count * nodes, f"Quadrature on {count:,} arms")
+        by_kind = np.empty((7, count)), np.empty((3, count), np.int64)
+        return cls(*by_kind, np.empty((5, nodes)), np.empty((count, nodes)))
+
+
+@routine
+def workspace(storage: Storage, gaussian: bool) -> Workspace:
+    reals, integers, by_node, hazards = storage
+    densities = Densities(gaussian, reals[0], reals[1], integers[0], reals[2], integers[1])
+    grid = Grid(by_node[0], by_node[1:3], by_node[3], by_node[4], hazards)
+    by_kind = Standings(reals[3], reals[4], reals[5])
+    return Workspace(densities, grid, integers[2], by_kind, reals[6])
 
 
 @step

@@ -48,15 +48,6 @@ class Grid(NamedTuple):
     hazards: Array  # (D, G): f / F, as far as each distribution reaches
 
 
-def empty_quadrature(count: int, gaussian: bool) -> tuple[Densities, Grid]:
-    """Room for up to `count` distributions."""
-    nodes = ORDER * MOST_PANELS
-    first, second, level = np.empty((3, count))
-    copies, reach = np.empty((2, count), np.int64)
-    sizes = MOST_PANELS + 1, (2, nodes), nodes, nodes, (count, nodes)
-    return Densities(gaussian, first, second, copies, level, reach), Grid(*map(np.empty, sizes))
-
-
 @step
 def tabulate(densities: Densities, count: int, grid: Grid) -> None:
     """Fill the grid for the first `count` distributions."""

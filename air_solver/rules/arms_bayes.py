@@ -88,9 +88,8 @@ def assess(bandit: Bandit, history: Iterable[tuple[Key, Any]] = ()) -> Assessmen
 
 def _standings(state: BanditState) -> Standings:
     count = len(state.noise)
-    standings = Standings.empty(count)
-    state._replace(standings=standings).plan(np.ones(count, np.bool_), np.empty(count))
-    return standings
+    state.plan(np.ones(count, np.bool_), np.empty(count))
+    return Standings(*state.standings.copy())
 
 
 def _observation(bandit: Bandit, entry: Any, number: int) -> tuple[int, float]:

@@ -5,10 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from air_solver.compiling import formula
 from air_solver.hypotheses.arms import IndependentArms
 from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.gaussian import GaussianArms
-from air_solver.objectives.arms_information import Standings, Workspace, measure_arms, rank_arms
+from air_solver.objectives.arms_information import (
+    Standings,
+    Storage,
+    measure_arms,
+    rank_arms,
+    workspace,
+)
 from air_solver.objectives.information import minimise_ratio
 from air_solver.rules.rule import compiled_state
 
@@ -20,21 +27,23 @@ class ConjugateMemory(NamedTuple):
 @compiled_state
 class ConjugateState(NamedTuple):
     memory: ConjugateMemory
+    gaussian: bool
     directed: bool  # IDS, or else Thompson
     by_variance: bool
     noise: Array  # (K,) variances; 1 for Bernoulli arms
-    work: Workspace
-    standings: Standings
+    storage: Storage
+    standings: Array  # (3, K): the latest `Standings` of IDS
 
     def plan(self, allowed: Array, policy: Array) -> None:
-        posterior, standings = self.memory.posterior, self.standings
+        posterior, work = self.memory.posterior, workspace(self.storage, self.gaussian)
         if self.directed:
-            measure_arms(posterior, allowed, self.by_variance, self.work, standings)
+            standings = Standings(self.standings[0], self.standings[1], self.standings[2])
+            measure_arms(posterior, allowed, self.by_variance, work, standings)
             for a in range(len(policy)):
                 standings.information[a] /= self.noise[a]
             minimise_ratio(standings.regret, standings.information, allowed, policy)
         else:
-            rank_arms(posterior, allowed, self.work, policy)
+            rank_arms(posterior, allowed, work, policy)
 
     def draw(self, allowed: Array, generator: np.random.Generator) -> int:
         if self.directed:
@@ -43,24 +52,50 @@ class ConjugateState(NamedTuple):
         for a in range(len(allowed)):
             if allowed[a]:
                 first, second = self.memory.posterior[a, 0], self.memory.posterior[a, 1]
-                if self.work.densities.gaussian:
+                if self.gaussian:
                     sample = first + math.sqrt(second) * generator.standard_normal()
                 else:
-                    # The odds of a Beta draw, which unlike the draw do not round to a tie near 1.
-                    sample = generator.standard_gamma(first) / generator.standard_gamma(second)
+                    sample = _beta_odds(first, second, generator)
                 if sample > best:
                     action, best = a, sample
         return action
 
     def update(self, action: int, outcome: float, memo: Array) -> bool:
         posterior = self.memory.posterior[action]
-        if self.work.densities.gaussian:
+        if self.gaussian:
             gain = posterior[1] / (posterior[1] + self.noise[action])
             posterior[0] += gain * (outcome - posterior[0])
             posterior[1] = gain * self.noise[action]
         else:
             posterior[1 - int(outcome)] += 1
         return True
+
+
+@formula
+def _beta_odds(a: float, b: float, generator: np.random.Generator) -> float:
+    """The odds of a Beta draw, which unlike the draw do not round to a tie near 1.
+
+    They are a ratio of gamma variates. Marsaglia and Tsang's method proposes each as d (1 + y)^3,
+    with d = shape - 1/3 and y normal. Testing both at once halves the cost of two library calls.
+    """
+    if min(a, b) < 1:
+        return generator.standard_gamma(a) / generator.standard_gamma(b)
+    d, e = a - 1 / 3, b - 1 / 3
+    while True:
+        y = generator.standard_normal() / math.sqrt(9 * d)
+        z = generator.standard_normal() / math.sqrt(9 * e)
+        least, chance = 1 + min(y, z, 0.0), generator.random()
+        # The first test implies the second, by Taylor's remainder, and needs no logarithm.
+        if least > 0 and (
+            (1 - chance) * least > 0.75 * (d * y**4 + e * z**4)
+            or math.log(chance) < 3 * (d * _log_remainder(y) + e * _log_remainder(z))
+        ):
+            return d * (1 + y) ** 3 / (e * (1 + z) ** 3)
+
+
+@formula
+def _log_remainder(y: float) -> float:
+    return math.log1p(y) - y + y**2 / 2 - y**3 / 3
 
 
 def start_conjugate(
@@ -72,6 +107,6 @@ def start_conjugate(
         posterior, noise = np.column_stack([arms.mean, arms.deviation**2]), arms.noise**2
     else:
         posterior, noise = arms.beta_prior.copy(), np.ones(count)
-    memory, work = ConjugateMemory(posterior), Workspace.empty(count, gaussian)
-    by_variance = by_variance or gaussian
-    return ConjugateState(memory, directed, by_variance, noise, work, Standings.empty(count))
+    settings = gaussian, directed, by_variance or gaussian
+    scratch = Storage.empty(count), np.zeros((3, count))
+    return ConjugateState(ConjugateMemory(posterior), *settings, noise, *scratch)

@@ -29,13 +29,14 @@ class LinearState(NamedTuple):
     noise: Array  # (K,) variances
     vectors: Array  # (2, d), scratch
     work: LinearWorkspace
-    standings: Standings
+    standings: Array  # (3, K): the latest `Standings` of IDS
 
     def plan(self, allowed: Array, policy: Array) -> None:
-        work, standings = self.work, self.standings
+        work = self.work
         for a in range(len(policy)):
             work.centres[a] = _project(self.memory, self.features[a], work.loadings[a])
         if self.directed:
+            standings = Standings(self.standings[0], self.standings[1], self.standings[2])
             measure_actions(allowed, work, standings)
             for a in range(len(policy)):
                 standings.information[a] /= self.noise[a]
@@ -81,7 +82,7 @@ def start_linear(bandit: LinearGaussian, directed: bool) -> LinearState:
     root = np.ascontiguousarray(np.linalg.cholesky(bandit.covariance))
     scratch = np.zeros((2, dimension)), LinearWorkspace.empty(bandit.features)
     memory, noise = LinearMemory(bandit.mean.copy(), root), bandit.noise**2
-    return LinearState(memory, directed, bandit.features, noise, *scratch, Standings.empty(count))
+    return LinearState(memory, directed, bandit.features, noise, *scratch, np.zeros((3, count)))
 
 
 @step

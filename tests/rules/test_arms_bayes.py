@@ -28,6 +28,15 @@ def test_thompson_draws_with_the_probabilities_that_it_plans(bandit, allowed):
     assert not draws[~mask].any()
 
 
+@pytest.mark.parametrize("prior", [[(1, 1), (3, 1)], [(1, 40), (1.5, 200)], [(2, 1), (900, 20)]])
+def test_a_million_beta_draws_match_the_quadrature(prior):
+    arms, rounds = air.IndependentArms(2, prior=prior), 200_000
+    # With every outcome still on its way, each round draws from the prior.
+    runs = air.simulate(air.Thompson(), arms, horizon=rounds, runs=5, delay=rounds)
+    chance = air.assess(arms).best[1]
+    assert abs(runs.actions.mean() - chance) < 3.5 * np.sqrt(chance * (1 - chance) / 1e6)
+
+
 def test_actions_with_the_same_features_share_equally():
     for rule in (air.Thompson(), air.IDS()):
         policy = plan(rule.start(BANDITS[2]), [0, 1, 0, 1, 1])
