@@ -29,7 +29,8 @@ def find_header(top: list[Row], known: Container[str]) -> int:
             break
         # A title with commas in it can span a narrow table too, but a header then follows it.
         corner = cells.heading(top[following][1][0])
-        looks_like_header = not needed & numbers[following] or corner in NAME_HEADINGS
+        gaps = any(cell.strip() and cells.stands_for_number(cell) for cell in top[following][1])
+        looks_like_header = not (needed & numbers[following] or gaps) or corner in NAME_HEADINGS
         stands_apart = top[following][0] > top[i][0] + 1 or spans[following] > spans[i]
         named = any(cells.heading(cell) in known for cell in top[following][1])
         if not (named or (needed and looks_like_header and stands_apart)):

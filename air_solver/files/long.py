@@ -9,7 +9,7 @@ import numpy as np
 from air_solver.errors import InputError
 from air_solver.files import source
 from air_solver.files.header import NAME_HEADINGS
-from air_solver.files.table import Table
+from air_solver.files.table import Table, as_list
 from air_solver.files.wide import PRIOR_HEADINGS, has_prior
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.checks import Array
@@ -38,8 +38,8 @@ def read_long(table: Table, skip_rows: Iterable[str] | None) -> ModelClass:
     """Any finite class. Outcomes that are not listed have probability zero."""
     column = _columns(table)
     table.name_column = column["hypothesis"]
-    if skip_rows:
-        table = table.take(~table.matching(column["hypothesis"], skip_rows))
+    if skipped := as_list(skip_rows):
+        table = table.take(~table.matching(column["hypothesis"], skipped))
     if not len(table):
         raise InputError(f"{table.name} has no rows left.")
     factors = [_factor(table, column[name]) for name in ("hypothesis", "action", "outcome")]

@@ -28,8 +28,8 @@ def load_means(
     `options` are `load`'s: sheet, encoding, decimal, where and skip_columns.
     """
     table = read_table(path, {"round"}, **options)
-    if columns:
-        chosen = [table.column(name) for name in as_list(columns)]
+    if wanted := as_list(columns):
+        chosen = [table.column(name) for name in wanted]
     elif models is not None:
         chosen = [table.column(name) for name in models.actions]
     else:

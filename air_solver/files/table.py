@@ -133,8 +133,8 @@ class Table:
         if self._body.floats(j) is not None or any(cells.is_number(row[j]) for row in self.sample):
             return True
         written = {cell for cell in self.text(j) if cell.strip()}
-        if not written:
-            return self.keys[j].removesuffix("s") not in ("note", "comment", "remark")
+        if not written or len(self._body) == 1:  # too little to tell remarks from a slip
+            return self.keys[j].removesuffix("s") not in ("note", "comment", "remark", "source")
         return any(map(cells.is_number, written)) or all(map(cells.stands_for_number, written))
 
     def numbers(self, j: int) -> Array:
@@ -184,7 +184,9 @@ class Table:
 
 
 def as_list(values: object) -> list[object]:
-    """Several values, or a single one, as a list."""
+    """Several values, or a single one, as a list. None is no values."""
+    if values is None:
+        return []
     single = isinstance(values, str) or not isinstance(values, Iterable)
     return [values] if single else list(values)  # type: ignore[call-overload]
 
@@ -219,4 +221,4 @@ def read_table(
         table = table.take(table.matching(table.column(name), values))
     if not len(table):
         raise InputError(f"{table.name} has no rows under its header, row {table.header_row}.")
-    return table.without({table.column(name) for name in as_list(skip_columns or ())})
+    return table.without({table.column(name) for name in as_list(skip_columns)})

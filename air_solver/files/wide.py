@@ -32,17 +32,20 @@ def read_wide(
 ) -> ModelClass:
     """A class of Bernoulli hypotheses. The arguments are `load`'s."""
     named = table.name_column = _name_column(table)
-    if skip_rows:
-        table = table.take(~table.matching(named, skip_rows))
+    if skipped := as_list(skip_rows):
+        table = table.take(~table.matching(named, skipped))
     prior = table.without({named}).find(PRIOR_HEADINGS)
-    if columns:
-        actions = [table.column(name) for name in as_list(columns)]
+    if wanted := as_list(columns):
+        actions = [table.column(name) for name in wanted]
     else:
         headed = [j for j in table.columns if table.header[j] and j != named]
         actions = list(filter(table.holds_numbers, headed))
     actions = [j for j in actions if j not in (named, prior)]
     _check_headings(table, named, actions)
     names = table.labels(named)
+    if payoff is None and _has_row_per_price(table, named, actions):
+        return _read_by_price(table, named, actions, names)
+    _refuse_turned(table, named, actions)
     payoff_rows = _payoff_rows(names)
     if payoff_rows[1:]:
         table.refuse(payoff_rows[1], None, "a second row of payoffs; keep one.")
@@ -75,6 +78,38 @@ def _bernoulli(means: Array, payoff: Any, actions: list[str], **keywords: Any) -
     np.subtract(1, likelihood[..., 1], out=likelihood[..., 0])
     rewards = likelihood[..., 1] * first.payoffs[:, 1]
     return first.replace(likelihood=likelihood, rewards=rewards, payoffs=first.payoffs, **keywords)
+
+
+def _has_row_per_price(table: Table, named: int, others: list[int]) -> bool:
+    """Whether the demand curves run down the columns, beside a column of prices."""
+    if any(cells.is_number(_PRICE_WORD.sub("", table.header[j])) for j in others):
+        return False
+    if table.keys[named] in NAME_HEADINGS:
+        return False
+    names = [row[named] for row in table.sample]
+    money = all(cells.is_number(name) and _MONEY.search(name) for name in names)
+    return money or (table.keys[named].startswith("price") and cells.is_number(names[0]))
+
+
+def _read_by_price(table: Table, named: int, curves: list[int], names: list[str]) -> ModelClass:
+    prices, means = table.numbers(named), np.array([table.probabilities(j) for j in curves])
+    with source.blaming(table.name):
+        hypotheses = [table.header[j] for j in curves]
+        return ModelClass.bernoulli(means, payoff=prices, actions=names, hypotheses=hypotheses)
+
+
+def _refuse_turned(table: Table, named: int, actions: list[int]) -> None:
+    """Refuse what has the marks of a row per action and a column per hypothesis."""
+    marks = [table.header[j] for j in actions if table.keys[j] in ("payoff", "payoffs")]
+    marks += [table.header[named]] * (table.keys[named] in ("action", "actions", "arm", "arms"))
+    marks += [
+        name for name in table.take(np.array([0, -1])).labels(named) if name.lower() == "prior"
+    ]
+    if marks:
+        raise InputError(
+            f'{table.name}: "{marks[0]}" suggests that the rows are actions. Transpose the table '
+            "so that each row is a hypothesis, with the prior in a column and payoffs in a row."
+        )
 
 
 def _payoff_rows(names: list[str]) -> list[int]:

@@ -139,6 +139,28 @@ def test_other_headings_pay_one(load, header):
     assert load(f"{header}\nlow,0.5,0.25\n").rewards.tolist() == [[0.5, 0.25]]
 
 
+@pytest.mark.parametrize(("corner", "sign"), [("Price ($)", ""), ("", "$")])
+def test_demand_curves_may_run_down_the_columns(load, corner, sign):
+    models = load(f"{corner},low,high\n{sign}10,0.5,0.9\n{sign}20,0.25,0.8\n")
+    assert (models.hypotheses, models.rewards.tolist()) == (("low", "high"), [[5, 5], [9, 16]])
+
+
+@pytest.mark.parametrize("text", ["Arm,x\na,.5", "h,x,payoff\na,.5,1", "h,x\na,.5\nprior,1"])
+def test_another_table_with_a_row_per_action_is_refused(load, text):
+    with pytest.raises(air.InputError, match="the rows are actions"):
+        load(text)
+
+
+def test_a_slip_in_the_only_row_is_not_taken_for_a_remark(load):
+    with pytest.raises(air.InputError, match='"abc" is not a number'):
+        load("h,a,b\nx,0.5,abc\n")
+
+
+def test_a_first_row_of_gaps_is_not_taken_for_the_header(load):
+    with pytest.raises(air.InputError, match='"n/a" is not a number'):
+        load("h,a,b\n\nx,n/a,-\ny,.1,.2\nz,.3,.4")
+
+
 def test_the_payoff_option_settles_it(load):
     text = "curve,10,20\nlow,0.5,0.25\n"
     assert load(text, payoff="headings").rewards.tolist() == [[5, 5]]
@@ -164,7 +186,7 @@ def test_rows_and_columns_can_be_selected(load, reader):
         load(TRIAL, skip_columns=["year"])
     models = load(TRIAL, where={"kind": "Harm"}, skip_columns="Year")
     assert (models.hypotheses, models.rewards.tolist()) == (("1", "2"), [[0.1, 0.3], [0.2, 0.5]])
-    assert load(TRIAL, skip_rows=["1"], columns=["high"]).rewards.tolist() == [[0.5]]
+    assert load(TRIAL, skip_rows=["1"], columns=np.array(["high", "low"])).rewards[0, 0] == 0.5
     assert load(TRIAL, where={"Year": 2031}, columns=["low"]).rewards.tolist() == [[0.2]]
     with pytest.raises(air.InputError, match='no row holds "other"'):
         load(TRIAL, where={"Kind": "other"})
