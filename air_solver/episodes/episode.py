@@ -52,14 +52,13 @@ class Study:
         )
 
     def require_room(self, runs: int, copies: int = 1) -> None:
-        """Refuse if `copies` traces, and the feedback that waits in one run, would not fit."""
+        """Refuse if `copies` traces would not fit in memory."""
         runs, actions = checks.whole(runs, "runs"), len(self.models.actions)
         per_round = 4 * self.keeps_actions + 8 * (1 + actions) * self.keeps_policies
-        waiting = 8.0 * self.lag * (2 + self.rule.memo_size(self.models))
         size = copies * runs * (16.0 * self.columns + per_round * self.horizon + 8 * actions)
         advice = " (summary=True keeps less)" if self.keeps_actions else ""
         what = f"Keeping {copies * runs:,} runs of {self.horizon:,} rounds{advice}"
-        checks.require_memory(size + waiting, what)
+        checks.require_memory(size, what)
 
 
 class Episode:
@@ -75,6 +74,8 @@ class Episode:
         self._private = _stream(study.seed, run, 1) if can_draw(self.state) else None
         self._loop = play_rounds if is_compiled(self.state) else play_rounds.py_func  # type: ignore[attr-defined]
         actions, lag = len(study.models.actions), study.lag
+        memo_size = study.rule.memo_size(study.models)
+        checks.require_memory(8.0 * lag * (2 + memo_size), f"A delay of {lag - 1:,} rounds")
         self.play = Play(
             row=row,
             horizon=study.horizon,
@@ -85,7 +86,7 @@ class Episode:
             leads=np.zeros(actions),
             actions=np.empty(lag, np.int64),
             outcomes=np.empty(lag),
-            memos=np.zeros((lag, study.rule.memo_size(study.models))),
+            memos=np.zeros((lag, memo_size)),
         )
 
     def advance(self, rounds: int, trace: Trace, planned: bool = False) -> None:

@@ -63,7 +63,8 @@ def _bind(name: str) -> Callable[..., Any]:
         arguments = tuple(map(types.unliteral, arguments))
         if isinstance(method, Constant):
             return templates.signature(typeof_impl(method.value, None), *arguments)
-        call = types.Dispatcher(method).get_call_type(template.context, (state, *arguments), {})
+        dispatcher: Any = types.Dispatcher(method)
+        call = dispatcher.get_call_type(template.context, (state, *arguments), {})
         return templates.signature(call.return_type, *call.args[1:])
 
     return resolve
@@ -106,7 +107,7 @@ def _without_owner(context: Any, builder: Any, kind: Any, item: Any) -> Any:
         record.meminfo = cgutils.get_null_value(record.meminfo.type)
         return record._getvalue()
     if isinstance(kind, types.BaseTuple):
-        fields = zip(kind, cgutils.unpack_tuple(builder, item, len(kind)), strict=True)
+        fields = zip(kind, cgutils.unpack_tuple(builder, item), strict=True)  # type: ignore[call-overload]
         disowned = [_without_owner(context, builder, *field) for field in fields]
         return context.make_tuple(builder, kind, disowned)
     context.nrt.incref(builder, kind, item)
