@@ -38,7 +38,7 @@ def _generate_hypotheses(
     """Fewer hypotheses give a lower bound, so add only those that beat the last policy."""
     policy, lower = np.full(gaps.shape[1], 1 / gaps.shape[1]), 0.0
     met = np.zeros(len(gaps), dtype=np.bool_)
-    tried = []
+    tried: list[tuple[float, int, Array, Array]] = []
     while True:
         regrets = np.where(distances @ policy <= 1, gaps @ policy, -1)
         tried.append((max(float(regrets.max()), 0.0), len(tried), policy, regrets))

@@ -119,7 +119,7 @@ class _Player:
         self.name, self.tape, self.state = rule.name, tape, tape.state
         self.allowed = np.ones(models.shape[1], dtype=np.bool_)
         self.memo = np.zeros(rule.memo_size(models))
-        self.outcomes = [np.flatnonzero(row).tolist() for row in models.likelihood.any(0)]
+        self.outcomes = [np.flatnonzero(row).tolist() for row in models.likelihood.max(0)]
 
     def play_round(self, saved: list[Any]) -> tuple[Round, list[Any]]:
         """The round that starts from the `saved` states, and the states that it leads to."""

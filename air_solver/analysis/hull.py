@@ -135,7 +135,7 @@ def _solve_conic(
     if policy.value is None or estimators.value is None:
         raise ConvergenceError(f"The DEC over the convex hull ended as {problem.status}.")
     found = np.reshape(estimators.value, (count, actions, width))
-    return distribution(policy.value), found, pairs.dual_value
+    return distribution(np.asarray(policy.value)), found, pairs.dual_value
 
 
 def _conic_penalty(

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver.analysis.inputs import finite_class, gaps_of
-from air_solver.analysis.linear import matrix_game, tall_game
+from air_solver.analysis.linear import by_newton, matrix_game, tall_game
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.model_class import ModelClass
@@ -152,7 +152,9 @@ class _Bounds:
 
         # Raising a payoff that is far below zero barely moves the game, and keeps it well scaled.
         floor = -1e5 * self.largest_gaps.max()
-        rows, _, belief = tall_game(lambda rows: payoffs(rows).clip(floor), values, actions)
+        rows, _, belief = tall_game(
+            lambda rows: payoffs(rows).clip(floor), values, actions, by_newton
+        )
         m, x = np.divmod(rows, len(_TILTS))
         weights, gains, prices = (
             np.bincount(usable[m], belief * factor, count)
@@ -167,7 +169,7 @@ class _Bounds:
         best = 0.0
         for x in _TILTS if len(usable) else ():
             gamma = rounds * self.largest_gaps.max() / x
-            game = matrix_game(self.gaps[usable] - gamma * divergences)
+            game = matrix_game(self.gaps[usable] - gamma * divergences, by_newton)
             if rounds * phi(x) * game.lower > best:
                 best, weights[usable] = float(rounds * phi(x) * game.lower), game.belief
         return self._bound(best, rounds, reference, weights)

@@ -71,7 +71,7 @@ class ReferenceSearch:
             return Found(solution.lower, logs, _logs(solution.belief.sum(0)))
 
         actions = np.arange(self.models.shape[1])
-        groups = [self.cells.pareto, *(pair for pair, _ in self.faces)]
+        groups = [self.cells.pareto, *(np.array(pair) for pair, _ in self.faces)]
         starts = [_logs(np.isin(actions, group) + 1e-4) for group in groups]
         stride = np.clip(0.3 / (eta * self.unit), 1, 30)
         return self._search(evaluate, [*hints, *starts], stride, _AIR_EFFORT)

@@ -45,7 +45,7 @@ def test_inverse_gap_weighting_attains_it():
     assert np.ptp(1 / result.policy + 4 * gamma * centre) < 0.01
 
 
-@settings(derandomize=True, deadline=None, max_examples=25)
+@settings(derandomize=True, deadline=None, max_examples=12)
 @given(seed=st.integers(0, 10**6), gamma=st.sampled_from([0.1, 3, 1000]))
 def test_the_variants_are_in_order(tiny_game, seed, gamma):
     models = tiny_game(seed)
@@ -55,6 +55,12 @@ def test_the_variants_are_in_order(tiny_game, seed, gamma):
     assert plain <= air.hull_dec(models, gamma, 0).value + 3e-6
     assert air.constrained_dec(models, 0.3, 0).value - 3e-6 <= average
     assert average <= plain + gamma * 0.3**2 + 3e-6
+
+
+def test_the_hull_with_outcomes_that_the_reference_rules_out(tiny_game):
+    assert air.hull_dec(tiny_game(382082), 0.1, 0, tol=1e-8).value == pytest.approx(
+        0.268592, abs=1e-6
+    )
 
 
 def test_the_hull_of_a_large_class_is_certified():

@@ -182,10 +182,12 @@ def test_judging(sides, false, status):
         air.ModelClass.bernoulli([[0.5, 0.5]] * 2),
         air.ModelClass.bernoulli([[0, 1], [1, 0.5], [0, 1]], payoff=1e6, prior=[1, 1, 0]),
         air.ModelClass(np.ones((2, 2, 1)), 1e-6 * np.eye(2)),
+        air.IndependentArms(2),
+        air.GaussianArms(2),
     ],
-    ids=["one of each", "constant", "large rewards", "hopeless"],
+    ids=["one of each", "constant", "large rewards", "hopeless", "arms", "Gaussian"],
 )
-def test_degenerate_classes_pass(models):
+def test_unusual_problems_pass(models):
     assert air.verify(models, horizon=2).violations == []
 
 

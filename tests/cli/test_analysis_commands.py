@@ -32,7 +32,8 @@ def test_curve_at_chosen_points():
 
 
 def test_verify_exits_with_1_on_a_violation():
-    assert run("verify", "two-arms", "--horizon", 2).exit_code == 0
+    result = run("verify", "two-arms", "--horizon", 2)
+    assert (result.exit_code, "violated: 0" in result.stdout) == (0, True)
     result = run("verify", "two-arms", "--horizon", 2, "--constant", "thompson", 0.01, "--json")
     assert result.exit_code == 1
     report = json.loads(result.stdout)

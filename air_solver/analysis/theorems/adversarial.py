@@ -9,7 +9,7 @@ import numpy as np
 
 from air_solver.analysis.classification import classify
 from air_solver.analysis.references import best_effort
-from air_solver.analysis.theorems.beliefs import best_pair, joint_law, ratio, worst_belief
+from air_solver.analysis.theorems.beliefs import best_pair, ratio, worst_belief
 from air_solver.analysis.theorems.setting import SIMULATED_ROUNDS, Setting
 from air_solver.analysis.theorems.statement import NotApplicable, Sides, Statement, tightest
 from air_solver.episodes.environments import Adversary
@@ -18,6 +18,7 @@ from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.objectives.air import AIR
 from air_solver.objectives.information import information_ratio, regret_and_information
+from air_solver.objectives.solution import certify
 from air_solver.rules.minimax import AMS, APS
 from air_solver.rules.rule import Rule
 
@@ -36,15 +37,12 @@ def air_at(models: ModelClass, eta: float, reference: Array, policy: Array, beli
 
 
 def two_forms(setting: Setting) -> Sides:
-    from scipy.special import rel_entr
-
+    """At random strategies, against the form with KL(posterior, q) that the solvers use."""
     models, generator = setting.models, setting.generator()
     eta = 1 / models.reward_range
     policy, reference = generator.dirichlet(np.ones(setting.actions), 2)
     belief = generator.dirichlet(np.ones(models.rewards.size)).reshape(models.rewards.shape)
-    law = joint_law(models, belief)
-    moved = (law.average * rel_entr(law.posterior, reference[:, None, None])).sum((0, 2))
-    second = policy @ (regret_and_information(models, belief)[0] - moved / eta)
+    second = certify(AIR(models, eta, reference=reference, policy=policy), belief=belief).lower
     return Sides(air_at(models, eta, reference, policy, belief), second, allowance=setting.rounding)
 
 

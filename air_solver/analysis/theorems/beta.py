@@ -43,7 +43,7 @@ def conditional_means(setting: Setting) -> Sides:
     if not isinstance(arms, IndependentArms) or setting.actions < 2:
         raise NotApplicable("it needs two or more IndependentArms")
     size = max(_DRAWS // setting.actions, 1), setting.actions
-    rates = setting.generator().beta(*arms.beta_prior.T, size=size)
+    rates = setting.generator().beta(arms.beta_prior[:, 0], arms.beta_prior[:, 1], size)
     winners = rates.argmax(1)
     arm, best = np.argsort(np.bincount(winners, minlength=setting.actions))[-2:]
     seen = rates[winners == best, arm]

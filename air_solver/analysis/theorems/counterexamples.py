@@ -99,13 +99,13 @@ def unscaled_ratio(_: Any) -> Sides:
 
 def every_minimiser(_: Any) -> Sides:
     policy = first_policy(IDS(), ModelClass.bernoulli(np.eye(3)))
-    return Sides(np.count_nonzero(policy), 2, note="three arms, of which exactly one pays")
+    return Sides(int(np.count_nonzero(policy)), 2, note="three arms, of which exactly one pays")
 
 
 def conditional_mean_as_printed(_: Any) -> Sides:
     uniform = np.ones((2, 2))
-    sides = (conditional_mean(uniform, 0, 1, as_printed) for as_printed in (False, True))
-    return Sides(*sides, note="two uniform arms")
+    right, printed = (conditional_mean(uniform, 0, 1, as_printed) for as_printed in (False, True))
+    return Sides(right, printed, note="two uniform arms")
 
 
 def fixed_reference(_: Any) -> Sides:

@@ -47,7 +47,7 @@ def thompson_regret(setting: Setting) -> Sides:
     belief = over_pairs(models, models.prior)
     policy = belief.sum(0)
     lifts = (belief * (models.rewards - models.prior @ models.rewards)).sum()
-    regret = policy @ regret_and_information(models)[0]
+    regret = float(policy @ regret_and_information(models)[0])
     return Sides(regret, lifts, allowance=setting.rounding)
 
 

@@ -1,6 +1,7 @@
 """Statements about the minimax regret: the minimax theorem, and the bounds below it."""
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -51,11 +52,13 @@ MINIMAX_THEOREM = Statement(
     relation="=",
 )
 
+
+def _below_minimax(bound: str, compute: Callable[[Setting], Sides]) -> Statement:
+    return Statement(f"{bound} <= the minimax regret", "Theorem 12, corrected", compute)
+
+
 LOWER_BOUNDS = [
-    Statement(text + " <= the minimax regret", "Theorem 12, corrected", compute)
-    for text, compute in {
-        "For gamma >= T B / 2.9, T DEC / 6 with the KL divergence": sixth_of_dec,
-        "T phi(T B / gamma) DEC": functools.partial(lower_bound, method="dec"),
-        "The sharp lower bound": functools.partial(lower_bound, method="sharp"),
-    }.items()
+    _below_minimax("For gamma >= T B / 2.9, T DEC / 6 with the KL divergence", sixth_of_dec),
+    _below_minimax("T phi(T B / gamma) DEC", functools.partial(lower_bound, method="dec")),
+    _below_minimax("The sharp lower bound", functools.partial(lower_bound, method="sharp")),
 ]

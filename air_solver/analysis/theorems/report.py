@@ -41,6 +41,8 @@ class Check:
         if not self.method:
             return ""
         error = f" ± {self.error:.2g}" if self.method == "simulation" else ""
+        if error and self.status == "holds" and self.slack < 0:
+            error += " (within error)"
         return (
             f"{self.left:.5g} {self.relation} {self.right:.5g}, "
             f"slack {self.slack:.3g}{error}, {self.method}"

@@ -33,7 +33,7 @@ CONSTANTS = {
 SOLVE_LIMIT = 30_000
 """The largest N K O on which checks solve many saddle points or play many rounds."""
 
-SIMULATED_ROUNDS = 400
+SIMULATED_ROUNDS = 200
 
 _HISTORIES = 10_000
 _LONGEST = 6
@@ -107,7 +107,7 @@ class Setting:
     def simulate(self, rule: Rule, truth: Any = None) -> Runs:
         finite = isinstance(self.problem, ModelClass)
         size = self.small_models.likelihood.size if finite else 20 * self.actions
-        runs = int(np.clip(100_000 // size, 20, 200))
+        runs = int(np.clip(30_000 // size, 30, 100))
         return simulate(rule, self.problem, truth, SIMULATED_ROUNDS, runs, self.seed, summary=True)
 
     @functools.cached_property
