@@ -59,7 +59,7 @@ def thompson_gain(setting: Setting, as_printed: bool = False) -> Sides:
     law = joint_law(models, over_pairs(models, models.prior))
     divergences = rel_entr(law.given, law.average).sum(2)[:, law.comparators]
     total = law.marginal @ (divergences.diagonal() if as_printed else divergences @ law.marginal)
-    gain = law.marginal @ regret_and_information(models)[1][law.comparators]
+    gain = float(law.marginal @ regret_and_information(models)[1][law.comparators])
     return Sides(gain, total, allowance=_NATS)
 
 
