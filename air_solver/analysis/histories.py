@@ -62,7 +62,7 @@ def enumerate_rounds(
     limit = min(limit, _BYTE_LIMIT / (tape.size + 24 * models.shape[0]))
     rounds, sizes = [], [1]
     for _ in range(horizon):
-        require_enumerable(sizes, horizon + 1, limit, f"Enumerating {rule.name}")
+        require_enumerable(sizes, horizon, limit, f"Enumerating {rule.name}", keeps_last=True)
         played, saved = player.play_round(saved)
         rounds.append(played)
         sizes.append(len(saved))

@@ -36,11 +36,14 @@ def gaps_of(models: ModelClass) -> Array:
     return models.rewards.max(1, keepdims=True) - models.rewards
 
 
-def require_enumerable(sizes: Sequence[int], horizon: int, limit: float, job: str) -> None:
+def require_enumerable(
+    sizes: Sequence[int], horizon: int, limit: float, job: str, keeps_last: bool = False
+) -> None:
     """Refuse an enumeration as soon as its first rounds show that it will pass `limit` states.
 
     `sizes` counts the states of each round so far. Later rounds are projected by the power law
     through the last two, which falls short of both binomial and exponential growth.
+    `keeps_last` counts the states after the last round too.
     """
     if horizon > LONGEST:
         raise TooLargeError(f"{job} is limited to {LONGEST:,} rounds, not {horizon:,}.")
@@ -48,7 +51,7 @@ def require_enumerable(sizes: Sequence[int], horizon: int, limit: float, job: st
     power = 0.0
     if last >= _SETTLED and last > sizes[-2]:
         power = math.log(last / sizes[-2]) / math.log(done / (done - 1))
-    growth = math.exp(min((power + 1) * math.log(horizon / done), 100))
+    growth = math.exp(min((power + 1) * math.log((horizon + keeps_last) / done), 100))
     projected = sum(sizes) + last * done * (growth - 1) / (power + 1)
     if projected > limit:
         raise TooLargeError(

@@ -133,7 +133,7 @@ def test_bounds_over_the_horizon(tmp_path):
 
 @pytest.mark.parametrize("horizon", [30, 10**9])
 def test_refuses_a_size_it_cannot_do(horizon):
-    with pytest.raises(air.InputError, match="limit"):
+    with pytest.raises(air.InputError, match=f"{horizon:,}"):
         air.exact_regret(air.AMS(), air.ModelClass.bernoulli([[0.8, 0.3], [0.1, 0.6]]), horizon)
 
 
