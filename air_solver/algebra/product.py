@@ -26,7 +26,7 @@ def tiles(start: int, end: int) -> range:
 def clear(matrix: Array, row: int, start: int) -> None:
     """Zero a row from the tile that holds column `start`."""
     for c in tiles(start, matrix.shape[1]):
-        store(matrix, row, c, repeat(0.0))
+        store(matrix, row, c, repeat(-0.0))  # LLVM would turn +0.0 into a slow call of memset
 
 
 @step

@@ -18,6 +18,9 @@ Key: TypeAlias = int | str
 SUM_TOLERANCE = 1e-6
 """How far from 1 a distribution may sum before it is refused and not rescaled."""
 
+SMALL_MEMORY = 2**28
+"""Bytes that any machine is taken to have."""
+
 
 class Axis(NamedTuple):
     """What runs along one axis of an array, for messages: ("action", its labels)."""
@@ -176,7 +179,7 @@ def choice(value: Any, name: str, options: Iterable[str]) -> str:
 
 def require_memory(size: float, what: str) -> None:
     """Refuse work that needs `size` bytes if that is over half of the machine's memory."""
-    if size < 2**28:
+    if size <= SMALL_MEMORY:
         return
     import psutil
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from air_solver.compiling import Array, kernel
 
-ADVERSARIAL, STOCHASTIC, BY_MODEL, MATRIX = range(4)
-"""Which pairs exist: all (m, c); c best for m; one index per m; one index for all."""
+ADVERSARIAL, STOCHASTIC, BY_MODEL, MATRIX, LISTED = range(5)
+"""Which pairs exist: all (m, c); c best for m; one index per m; one index for all; a list."""
 
 FREE, POLICY_PINNED, BELIEF_PINNED = range(3)
 

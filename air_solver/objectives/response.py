@@ -7,7 +7,7 @@ import numpy as np
 
 from air_solver.algebra.product import clear, padded, subtract_product
 from air_solver.compiling import Array, check_interrupt, formula, routine, step
-from air_solver.objectives.game import ADVERSARIAL, Game, Pairs
+from air_solver.objectives.game import ADVERSARIAL, STOCHASTIC, Game, Pairs
 from air_solver.objectives.terms import count_pairs, dot, pair_value, weigh_cells, weigh_scores
 
 _CHUNK = 32
@@ -24,14 +24,21 @@ class Response(NamedTuple):
     hypotheses: Array  # (buckets, S); -1 if no pair beat the value that the bucket started with
     cell_weights: Array
     scores: Array  # policy * score for one index
-    all_scores: Array  # (cells, S), where every index meets every hypothesis
+    all_scores: Array  # (cells, S), for pricing by a product
     products: Array  # (chunk, S), likewise
+
+
+@formula
+def _suits_a_product(pairs: Pairs) -> bool:
+    """Whether all hypotheses meet all indices, or are so many that reading them in order wins."""
+    out_of_cache = pairs.likelihood.size > 2**20 and len(pairs.comparator) <= 32
+    return pairs.kind == ADVERSARIAL or (pairs.kind == STOCHASTIC and out_of_cache)
 
 
 @routine
 def new_response(pairs: Pairs, buckets: int) -> Response:
     indices, cells = len(pairs.comparator), pairs.likelihood.shape[1]
-    width = padded(indices) if pairs.kind == ADVERSARIAL else 0
+    width = padded(indices) if _suits_a_product(pairs) else 0
     return Response(
         np.empty((buckets, indices)),
         np.empty((buckets, indices), np.int64),
@@ -53,7 +60,7 @@ def open_buckets(response: Response, s: int, threshold: float) -> None:
 def price_pairs(game: Game, policy: Array, log_posterior: Array, response: Response) -> float:
     """Fill the opened buckets, and return the largest value in them."""
     weigh_cells(game, policy, response.cell_weights)
-    if game.pairs.kind == ADVERSARIAL:
+    if _suits_a_product(game.pairs):
         _price_by_product(game, policy, log_posterior, response)
     else:
         _price_one_by_one(game, policy, log_posterior, response)
@@ -95,9 +102,11 @@ def _price_by_product(game: Game, policy: Array, log_posterior: Array, response:
     for s in range(indices):
         if count_pairs(game, s):
             weigh_scores(game, response.cell_weights, log_posterior, s, all_scores[:, s])
+        else:
+            open_buckets(response, s, math.inf)
     for d in range(cells):
         ones[d] = 1.0
-    bucket = 0
+    bucket, any_comparator = 0, game.pairs.kind == ADVERSARIAL
     for first in range(0, hypotheses, _CHUNK):
         count = min(_CHUNK, hypotheses - first)
         for i in range(count):
@@ -108,8 +117,10 @@ def _price_by_product(game: Game, policy: Array, log_posterior: Array, response:
         for i in range(count):
             row = gaps[first + i]
             shortfall = dot(row, policy)
+            values, bars = products[i], response.values[bucket]
             for s in range(indices):
-                _offer(response, bucket, s, first + i, shortfall - row[s] + products[i, s])
+                if (any_comparator or row[s] == 0) and not shortfall - row[s] + values[s] <= bars[s]:
+                    _offer(response, bucket, s, first + i, shortfall - row[s] + values[s])
             bucket = bucket + 1 if bucket + 1 < len(response.values) else 0
         if first and not first & _BETWEEN_CHECKS:
             check_interrupt()

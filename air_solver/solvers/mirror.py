@@ -1,8 +1,8 @@
 """`MirrorDescent`: accelerated entropic steps for the adversary, against a best response.
 
-Each step takes the gradient at a blend of the belief and a `leader`, moves the leader to
+Each step takes the gradient at a blend of the belief and a `leader`, tilts the leader by
 
-    leader * exp(step * gradient @ policy),   for the policy that minimises the sum of that,
+    exp(length * gradient @ policy),   for the policy that minimises what that gains,
 
 and blends it into the belief. The learner's answer is the average of its policies and scores,
 weighted by the steps. AIR is gamma-smooth relative to entropy, so a step of about t / (2 gamma)
@@ -29,12 +29,13 @@ from air_solver.objectives.terms import (
     value_actions,
 )
 from air_solver.solvers.compiled import CompiledSolver
-from air_solver.solvers.reply import Reply, divergence, new_reply, reply_to
+from air_solver.solvers.reply import Leader, Reply, divergence, new_reply, reply_to
 
 
 class Descent(NamedTuple):
     blend: Belief
-    log_leader: Array
+    leader: Leader
+    lead: Array  # the leader's mass on each pair
     earned: Array  # by each pair: the sum of step * gradient @ policy
     played: Array  # the sum of step * policy
     scored: Array  # the sum of step * policy * log posterior
@@ -49,8 +50,8 @@ class Descent(NamedTuple):
 def descend(game: Game, strategies: Strategies, tol: float, warm: bool, steps: int) -> int:
     """Overwrite `strategies`, and return the number of steps tried."""
     state = _start(game, strategies)
-    belief, size = strategies.belief, len(state.earned)
-    reply = new_reply(game, strategies.policy, size)
+    belief = strategies.belief
+    reply = new_reply(game, strategies.policy, belief.starts)
     extra = backdrop(game.gamma, game.pairs.outcomes, tol)
     smoothness, total, gap = 1e3 * tol + 0.1 * game.gamma, 0.0, math.inf
     for count in range(1, steps + 1):  # noqa: B007
@@ -58,10 +59,10 @@ def descend(game: Game, strategies: Strategies, tol: float, warm: bool, steps: i
         share = length / (total + length)
         _differentiate(game, belief, share, extra, state, reply)
         slop = min(0.1 * gap, 0.1 * tol + 0.1 / (total + length))
-        settled = reply_to(game, state.log_leader, length, slop, reply)
+        settled = reply_to(game, state.leader, length, slop, reply)
         lower, error = _try_step(game, belief, share, state, reply)
         sound = settled and error <= share * (
-            divergence(state.log_leader, reply) / length + 0.1 * tol
+            divergence(state.leader, reply) / length + 0.1 * tol
         )
         if total > 0 and not sound and (smoothness < game.gamma or not settled):
             smoothness *= 3
@@ -89,13 +90,16 @@ def _start(game: Game, strategies: Strategies) -> Descent:
             hypotheses[size] = game.pairs.members[game.pairs.spans[s, 0] + i]
             mass[size] = starting_mass(game, s) / count
             size += 1
-    starts[-1], log_leader = size, np.empty(size)
-    for j in range(size):
-        mass[j] /= total
-        log_leader[j] = math.log(mass[j])
+    starts[-1], leader, lead = size, Leader(starts, np.zeros(indices), np.empty(size)), np.empty(size)
+    for s in range(indices):
+        leader.log_mass[s] = math.log(starting_mass(game, s) / total)
+        for j in span(starts, s):
+            lead[j] = mass[j] = mass[j] / total
+            leader.log_share[j] = -math.log(count_pairs(game, s))
     return Descent(
         Belief(starts, hypotheses, np.empty(size)),
-        log_leader,
+        leader,
+        lead,
         np.zeros(size),
         np.zeros(actions),
         np.zeros((indices, cells)),
@@ -113,8 +117,7 @@ def _differentiate(
 ) -> None:
     blend = state.blend
     for j in range(len(blend.mass)):
-        blend.mass[j] = (1 - share) * belief.mass[j] + share * math.exp(state.log_leader[j])
-        blend.mass[j] += 1e-200
+        blend.mass[j] = (1 - share) * belief.mass[j] + share * state.lead[j] + 1e-200
     infer(game.pairs, blend, extra, state.joint, state.marginal, state.log_posterior)
     for s in range(len(state.joint)):
         for j in span(blend.starts, s):
@@ -128,7 +131,7 @@ def _try_step(
     """The lower bound after the step, and by how much the gradient overrates it."""
     blend, predicted = state.blend, 0.0
     for j in range(len(blend.mass)):
-        blend.mass[j] = (1 - share) * belief.mass[j] + share * reply.tilted[j]
+        blend.mass[j] = (1 - share) * belief.mass[j] + share * reply.weights[j]
         predicted += blend.mass[j] * reply.by_pair[j]
     infer(game.pairs, blend, 0.0, state.joint, state.marginal, state.scratch)
     value_actions(game, blend, state.joint, state.scratch, state.marginal, state.by_action)
@@ -141,9 +144,12 @@ def _accept(game: Game, belief: Belief, length: float, state: Descent, reply: Re
     """Keep the step. Returns the most that any pair has earned."""
     most = -math.inf
     for j in range(len(state.earned)):
-        belief.mass[j], state.log_leader[j] = state.blend.mass[j], reply.log_tilted[j]
+        belief.mass[j], state.lead[j] = state.blend.mass[j], reply.weights[j]
+        state.leader.log_share[j] = reply.tilted.log_share[j]
         state.earned[j] += length * reply.by_pair[j]
         most = max(most, state.earned[j])
+    for s in range(len(state.scored)):
+        state.leader.log_mass[s] = reply.tilted.log_mass[s]
     for a in range(len(state.played)):
         weight = length * (reply.policy[a] + 1e-200)
         state.played[a] += weight

@@ -40,11 +40,10 @@ class Solver(ABC):
     def allocate(self, pairs: Pairs, capacity: int | None = None) -> Strategies:
         """Empty strategies, or an `InputError` if a search would not fit in memory."""
         capacity = capacity or count_room(pairs, self.pairs_per_index(pairs))
-        hypotheses, actions = pairs.gaps.shape
         posteriors = 8.0 * len(pairs.comparator) * pairs.likelihood.shape[1]
-        checks.require_memory(
-            self.memory(pairs, capacity) + 4 * posteriors,
-            f"{type(self).__name__} on {hypotheses:,} hypotheses × {actions:,} actions "
-            f"× {max(pairs.outcomes, 1):,} outcomes",
-        )
+        size = self.memory(pairs, capacity) + 4 * posteriors
+        if size > checks.SMALL_MEMORY:
+            shape = *pairs.gaps.shape, max(pairs.outcomes, 1)
+            what = "{:,} hypotheses × {:,} actions × {:,} outcomes".format(*shape)
+            checks.require_memory(size, f"{type(self).__name__} on {what}")
         return new_strategies(pairs, capacity)

@@ -5,7 +5,10 @@ from typing import ClassVar
 
 from air_solver.objectives.game import Pairs, most_members
 from air_solver.solvers.compiled import CompiledSolver
-from air_solver.solvers.newton.driver import PAIRS_PER_RANK, find_saddle, rank_of
+from air_solver.solvers.newton.driver import find_saddle, rank_of
+from air_solver.solvers.newton.sifting import sifting
+from air_solver.solvers.newton.working_set import PAIRS_PER_RANK
+from air_solver.solvers.solver import Search
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,10 @@ class Newton(CompiledSolver):
 
     def pairs_per_index(self, pairs: Pairs) -> int:
         return PAIRS_PER_RANK * rank_of(len(pairs.allowed), pairs.outcomes)
+
+    def prepare(self, pairs: Pairs) -> Search:
+        search, limit = super().prepare(pairs), self.pairs_per_index(pairs)
+        return sifting(search, 4 * limit) if most_members(pairs) > 50 * limit else search
 
     def memory(self, pairs: Pairs, capacity: int) -> float:
         cells = pairs.likelihood.shape[1]

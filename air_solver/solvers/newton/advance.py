@@ -6,6 +6,7 @@ import numpy as np
 
 from air_solver.compiling import Array, formula, routine, step
 from air_solver.objectives.game import Game
+from air_solver.objectives.terms import dot
 from air_solver.solvers.newton.iterate import Point, size_of
 from air_solver.solvers.newton.system import System, solve_system
 
@@ -25,21 +26,31 @@ def new_move(size: int) -> Move:
 def advance(
     game: Game, point: Point, system: System, move: Move, tol: float, careful: bool
 ) -> None:
-    """Take Mehrotra's step.
+    """Take one step. If it must stop well short, take Mehrotra's corrected step instead.
 
-    A careful one stops short of every bound. Otherwise only the strategies limit it, and a slack
+    A careful step stays inside every bound. Otherwise only the strategies limit it, and a slack
     that would turn negative is held above zero: near a solution that saves half of the steps.
     """
     size, primal, slack = size_of(point), point.primal, point.slack
+    now, residual = dot(primal[:size], slack), _residual(point)
+    # Aiming far below the residual would jam the point against the boundary.
+    floor = min(now, 0.1 * residual) if careful else min(0.1 * now, 0.03 * residual)
+    floor = max(floor, 0.05 * tol)
+    aim = 0.0 if careful else 0.3 * floor / size
     for i in range(size):
-        move.target[i] = 0.0
+        move.target[i] = aim
     _direction(game, point, system, move)
-    reach = min(1.0, _room(primal, move.primal, size), _room(slack, move.slack, size))
-    aim = _aim(point, move, reach, tol, careful) / size
-    for i in range(size):
-        move.target[i] = aim - reach * reach * move.primal[i] * move.slack[i]
-    _direction(game, point, system, move)
-    length, slack_length = min(1.0, 0.99 * _room(primal, move.primal, size)), 1.0
+    room = _room(primal, move.primal, size)
+    reach = min(1.0, room, _room(slack, move.slack, size))
+    if careful or room < 1 or reach < 0.7:
+        share = min(_complementarity(point, move, reach) / now, 1.0)
+        aim = max(now * share * share, floor) / size
+        trust = reach * reach if careful else reach
+        for i in range(size):
+            move.target[i] = aim - trust * move.primal[i] * move.slack[i]
+        _direction(game, point, system, move)
+        room = _room(primal, move.primal, size)
+    length, slack_length = min(1.0, 0.99 * room), 1.0
     if careful:
         length = slack_length = min(length, 0.99 * _room(slack, move.slack, size))
     for i in range(size):
@@ -50,19 +61,13 @@ def advance(
 
 
 @formula
-def _aim(point: Point, move: Move, reach: float, tol: float, careful: bool) -> float:
-    """The sum of primal * slack to head for, from how far the predictor could go.
-
-    It may not fall far below the residual, or the point jams against the boundary.
-    """
-    now = predicted = 0.0
+def _complementarity(point: Point, move: Move, length: float) -> float:
+    """The sum of primal * slack, `length` along the move."""
+    total = 0.0
     for i in range(size_of(point)):
-        primal, slack = point.primal[i], point.slack[i]
-        now += primal * slack
-        predicted += (primal + reach * move.primal[i]) * (slack + reach * move.slack[i])
-    share = min(predicted / now, 1.0)
-    floor = min(now, 0.1 * _residual(point)) * (1.0 if careful else 0.1)
-    return max(now * share * share * share, floor, 0.2 * tol)
+        primal = point.primal[i] + length * move.primal[i]
+        total += primal * (point.slack[i] + length * move.slack[i])
+    return total
 
 
 @formula

@@ -11,20 +11,17 @@ from typing import NamedTuple
 from air_solver.compiling import check_interrupt, formula, kernel, passage, routine, step
 from air_solver.objectives.certificate import guaranteed
 from air_solver.objectives.game import Game, Strategies
-from air_solver.objectives.response import Response, new_response
+from air_solver.objectives.response import new_response
 from air_solver.objectives.terms import backdrop, count_pairs
 from air_solver.solvers.newton.advance import Move, advance, new_move
 from air_solver.solvers.newton.iterate import Inference, Point, evaluate, new_inference, new_point
 from air_solver.solvers.newton.start import loosen, seed, spread_evenly, widen
 from air_solver.solvers.newton.system import System, factor_system, new_system
-from air_solver.solvers.newton.working_set import price_outsiders, revise
+from air_solver.solvers.newton.working_set import PAIRS_PER_RANK, Rules, price_outsiders, revise
 
 WARM, BOLD, CAREFUL = range(3)
 
-PAIRS_PER_RANK = 5
-"""An index needs about `rank` pairs, one per free coordinate. It has room for this many times that."""
-
-_PATIENCE = (30, 60)  # steps of the warm and the bold attempt
+_PATIENCE = (30, 100)  # steps of the warm and the bold attempt
 _STEPS_PER_SET = 60  # of the careful one
 _GOAL = 0.98  # of the tolerance; the rest covers the backdrop
 
@@ -32,10 +29,10 @@ _GOAL = 0.98  # of the tolerance; the rest covers the backdrop
 class Workspace(NamedTuple):
     rank: int
     all_pairs: int
+    largest: int  # the most pairs that an index has room for
     point: Point
     spare: Point
     inference: Inference
-    response: Response
     system: System
     move: Move
 
@@ -73,10 +70,10 @@ def _new_workspace(game: Game) -> Workspace:
     return Workspace(
         rank,
         all_pairs,
+        largest,
         new_point(actions, indices, capacity),
         new_point(actions, indices, capacity),
         new_inference(indices, pairs.likelihood.shape[1]),
-        new_response(pairs, min(largest, 1 + 2 * rank // 5)),
         new_system(game, capacity, largest),
         new_move(actions + capacity),
     )
@@ -93,38 +90,42 @@ def _attempt(
     best: float,
 ) -> tuple[int, float]:
     """Returns the steps taken, and the least gap seen so far: that of `strategies`."""
-    rank, all_pairs, point, spare, inference, response, system, move = workspace
-    limit, careful = PAIRS_PER_RANK * rank, tactic == CAREFUL
+    rank, all_pairs, largest, point, spare, inference, system, move = workspace
+    warm, careful = tactic == WARM, tactic == CAREFUL
     extra = backdrop(game.gamma, game.pairs.outcomes, tol)
-    size = 3 * rank if careful else rank
-    seed(game, strategies, tactic == WARM, size, limit, inference.scratch, point)
+    # The dearer pricing is beside a step, the more pairs it should bring each time.
+    intake = 1.0 if careful else min(0.1 + all_pairs / (400 * len(point.primal)), 0.6)
+    response = new_response(game.pairs, min(largest, 1 + int(intake * rank)))
+    limit = PAIRS_PER_RANK * rank
+    size = limit if careful and largest < limit else (2 * rank if careful else rank // 2)
+    seed(game, strategies, warm, size, limit, inference.scratch, point)
     age = 0  # steps since the slacks were set
     for count in range(steps + 1):
         upper = evaluate(game, point, extra, inference)
         lower = guaranteed(game, point.primal[: point.actions], point.value)
         gap = inner_gap = upper - lower
-        if point.starts[-1] < all_pairs:
+        complete = point.starts[-1] == all_pairs
+        # A warm start's first steps would price pairs against a policy that is about to move.
+        priced = not complete and (not warm or count >= 2 or gap <= tol or count == steps)
+        if priced:
             gap = price_outsiders(game, point, inference, response) - lower
-        if gap < best or best == math.inf:
-            best = gap if gap == gap else best
+        if (priced or complete) and gap < best:
+            best = gap
             _publish(point, inference, strategies)
         if gap <= _GOAL * tol or count == steps or not inner_gap < math.inf:
             break
-        changed = False
-        if age == 0 and tactic == WARM:
+        if age == 0 and warm:
             loosen(game, point, lower, tol)
-            changed = True
         elif age == 0:
-            margin = gap * (1.0 if careful else 0.1)
+            margin = gap if careful else 0.1 * gap
             widen(game, point, lower - margin, upper + margin)
-        restart = careful and (
-            inner_gap < 1e-3 * gap or inner_gap < tol / 2 or age > _STEPS_PER_SET
-        )
-        if restart or (not careful and all_pairs > len(game.log_reference)):
-            changed |= revise(game, point, inference, response, limit, tol, not careful, spare)
+        settled = inner_gap < max(1e-3 * gap, tol / 2) or age > _STEPS_PER_SET
+        changed, age = False, age + 1
+        if settled if careful else largest > 1:
+            rules = Rules(rank, tol, inner_gap, priced, not careful, warm and count == 0)
+            changed = revise(game, point, inference, response, rules, spare)
             point, spare = spare, point
-        age += 1
-        if careful and changed:
+        if changed and careful:
             spread_evenly(game, point)
             age = 0
             continue

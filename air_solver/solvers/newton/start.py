@@ -38,11 +38,9 @@ def seed(
 def _sample(game: Game, s: int, size: int, limit: int, chosen: Array, uncovered: Array) -> int:
     """Choose `size` hypotheses of index s, and more if they yield outcomes that those cannot.
 
-    Up to twice `size` are all taken. Otherwise a stride at the golden ratio spreads the choice
-    over any grid that the class may be listed in.
+    A stride at the golden ratio spreads the choice over any grid that the class is listed in.
     """
     pairs, available, count, position = game.pairs, count_pairs(game, s), 0, 0
-    size = available if available <= 2 * size else size
     stride = int(0.618 * available) + 1
     while math.gcd(stride, available) > 1:
         stride += 1
@@ -83,17 +81,17 @@ def widen(game: Game, point: Point, lower: float, upper: float) -> None:
 
 @step
 def loosen(game: Game, point: Point, lower: float, tol: float) -> None:
-    """Set the slacks of a warm start, with primal * slack a hundredth of how far off it is."""
+    """Set the slacks of a warm start, with primal * slack well below how far off it is."""
     actions, primal, slack, value = point.actions, point.primal, point.slack, point.value
     mean, spread = dot(primal[:actions], value), 0.0
     for i in range(size_of(point)):
         spread += primal[i] * abs(value[i] - mean) if i >= actions or game.pinned == FREE else 0.0
     distance = spread + mean - lower + 10 * tol
-    product = 0.01 * distance / size_of(point)
+    product = 0.003 * distance / size_of(point)
     for a in range(actions):
         slack[a] = 0.0
         if is_free(game, a):  # an action that was all but dropped must be able to return
-            lag = max(value[a] - mean, math.sqrt(product * (distance + 1e5 * tol)))
+            lag = max(value[a] - mean, math.sqrt(product * 1e7 * tol))
             primal[a] = max(primal[a], product / lag)
             slack[a] = product / primal[a]
     for i in range(max(actions, 0), size_of(point)):

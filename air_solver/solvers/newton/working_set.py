@@ -9,6 +9,9 @@ from air_solver.objectives.response import Response, open_buckets, price_pairs
 from air_solver.objectives.terms import count_pairs, span
 from air_solver.solvers.newton.iterate import Inference, Point, curvature, weigh_curvature
 
+PAIRS_PER_RANK = 5
+"""An index has room for this many times the pairs that it should need."""
+
 
 class Block(NamedTuple):
     """The working pairs of one index, in summary."""
@@ -41,21 +44,22 @@ def price_outsiders(game: Game, point: Point, inference: Inference, response: Re
     return price_pairs(game, point.primal[: point.actions], inference.log_posterior, response)
 
 
+class Rules(NamedTuple):
+    """How to revise the working set at one step."""
+
+    rank: int  # about how many pairs an index needs: one per free coordinate
+    tol: float
+    gap: float  # of the game on the working set
+    admit: bool  # the pairs that pricing found
+    prune: bool  # the idle ones
+    thin: bool  # the light ones of an index that has more than it needs
+
+
 @step
 def revise(
-    game: Game,
-    old: Point,
-    inference: Inference,
-    response: Response,
-    limit: int,
-    tol: float,
-    prune: bool,
-    new: Point,
+    game: Game, old: Point, inference: Inference, response: Response, rules: Rules, new: Point
 ) -> bool:
-    """Copy `old` into `new`, with the pairs priced in and, if `prune`, without the idle ones.
-
-    No index gets more than `limit` pairs. Returns whether anything changed.
-    """
+    """Copy `old` into `new`, with some pairs more and some fewer. Returns whether any were."""
     count, changed = 0, False
     for a in range(old.actions):
         new.primal[a], new.slack[a], new.value[a] = old.primal[a], old.slack[a], old.value[a]
@@ -65,19 +69,23 @@ def revise(
             continue
         block = summarise(old, s)
         weigh_curvature(inference, s)
+        surplus = block.size - 1.5 * rules.rank if rules.thin else 0.0
         for j in span(old.starts, s):
             i = old.actions + j
-            if prune and _is_idle(game, old, inference, block, j):
-                changed = True
+            light = surplus > 0 and old.primal[i] * block.size < 0.1 * block.mass
+            if light or (rules.prune and _is_idle(game, old, inference, block, j)):
+                surplus, changed = surplus - 1, True
             else:
                 _put(new, count, old.hypotheses[j], old.primal[i], old.slack[i], old.value[i])
                 count += 1
-        # A pair that only just beats a block that has not settled is not worth a row.
-        bar = block.best + 0.2 * (block.best - block.value) + 0.1 * tol
-        for bucket in range(len(response.values) if block.size < count_pairs(game, s) else 0):
+        # Until a block of full rank settles, some pair always beats it, to no purpose.
+        unsettled = block.best - block.value if block.size >= 1.2 * rules.rank else 0.0
+        bar = block.best + min(unsettled, rules.gap) + 0.1 * rules.tol
+        for bucket in range(len(response.values) if rules.admit else 0):
             m, value = response.hypotheses[bucket, s], response.values[bucket, s]
             if m >= 0 and value > bar and not _holds(new, start, count, m):
-                count = _evict(new, start, count) if count - start >= limit else count
+                if count - start >= min(PAIRS_PER_RANK * rules.rank, count_pairs(game, s)):
+                    count = _evict(new, start, count)
                 stiffness = curvature(game.pairs.likelihood[m], inference.scratch)
                 mass, slack = _entry(block, value, stiffness)
                 _put(new, count, m, mass, slack, value)
@@ -94,17 +102,17 @@ def _is_idle(game: Game, point: Point, inference: Inference, block: Block, j: in
     if not lag > 2 * block.slack:
         return False
     stiffness = curvature(game.pairs.likelihood[point.hypotheses[j]], inference.scratch)
-    return lag > 2 * point.primal[i] * stiffness
+    return lag > point.primal[i] * stiffness
 
 
 @formula
 def _entry(block: Block, value: float, stiffness: float) -> tuple[float, float]:
-    """A new pair's mass and slack: near the central path, and too light to upset its block."""
+    """A new pair's mass, too light to upset its block, and a slack that lets it grow at once."""
     lead, share = value - block.value, block.mass / block.size
     product = share * block.slack
     mass = max(math.sqrt(product / stiffness), 2 * lead / stiffness)
-    mass = min(mass, share, 3 * product / lead + 0.01 * share)
-    return mass, max(product / mass, 0.2 * lead)
+    mass = min(mass, share, 3 * product / lead + 0.3 * share)
+    return mass, max(0.1 * product / mass, 0.03 * lead)
 
 
 @formula

@@ -1,0 +1,50 @@
+"""Very long lists of hypotheses: solve on a shortlist, and read the whole list only to extend it.
+
+A solve prices at each of some thirty steps. This way it reads the whole list five to ten times.
+"""
+
+import math
+
+import numpy as np
+
+from air_solver.compiling import Array, kernel
+from air_solver.objectives.game import LISTED, Game, Strategies
+from air_solver.objectives.response import new_response, open_buckets, price_pairs
+from air_solver.solvers.solver import Search
+
+_ROUNDS = 30  # after which the plain search takes over
+
+
+def sifting(search: Search, size: int) -> Search:
+    """A search that adds `size` hypotheses per index to its shortlist in each round."""
+
+    def sift(game: Game, strategies: Strategies, tol: float, warm: bool) -> int:
+        if warm:
+            return search(game, strategies, tol, True)
+        pairs, steps, goal = game.pairs, 0, 1e3 * tol
+        lists = [pairs.members[a : b : 1 + (b - a) // size] for a, b in pairs.spans.tolist()]
+        for turn in range(_ROUNDS):
+            ends = np.cumsum([0, *map(len, lists)])
+            spans = np.column_stack([ends[:-1], ends[1:]])
+            listed = pairs._replace(kind=LISTED, spans=spans, members=np.concatenate(lists))
+            short = game._replace(pairs=listed)
+            steps += search(short, strategies, max(goal, tol / 2), turn > 0)
+            overall, found = _best_responses(game, strategies, size)
+            missing = overall - _best_responses(short, strategies, 1)[0]
+            if max(missing, goal) <= tol / 2:
+                return steps
+            goal = min(goal, missing / 100)  # there is no use in solving far below what is missing
+            lists = [np.union1d(old, new[new >= 0]) for old, new in zip(lists, found.T, strict=True)]
+        return steps + search(game, strategies, tol, True)
+
+    return sift
+
+
+@kernel
+def _best_responses(game: Game, strategies: Strategies, buckets: int) -> tuple[float, Array]:
+    """The best pair's value, and the best hypothesis of each bucket and index, or -1."""
+    response = new_response(game.pairs, buckets)
+    for s in range(len(game.log_reference)):
+        open_buckets(response, s, -math.inf)
+    best = price_pairs(game, strategies.policy, strategies.log_posterior, response)
+    return best, response.hypotheses
