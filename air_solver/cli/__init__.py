@@ -12,6 +12,7 @@ from air_solver.cli.curve import curve
 from air_solver.cli.examples import examples
 from air_solver.cli.live import live
 from air_solver.cli.run import run
+from air_solver.cli.solve import solve
 from air_solver.cli.verify import verify
 from air_solver.errors import ConvergenceError, InputError
 
@@ -48,6 +49,7 @@ def main() -> None:
 
 
 main.add_command(examples)
+main.add_command(solve)
 main.add_command(run)
 main.add_command(compare)
 main.add_command(classify)

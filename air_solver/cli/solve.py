@@ -1,0 +1,130 @@
+"""`air-solver solve`: one saddle point, with its certificate."""
+
+from typing import Any
+
+import click
+import numpy as np
+
+from air_solver.cli.common import json_option, problem_argument, say, show_json, show_table
+from air_solver.errors import InputError
+from air_solver.hypotheses import checks
+from air_solver.hypotheses.model_class import ModelClass
+from air_solver.objectives.air import AIR, MAIR
+from air_solver.objectives.dec import DEC, DIVERGENCES
+from air_solver.objectives.problem import Problem
+from air_solver.objectives.solution import Solution
+from air_solver.solvers import solve as solving
+from air_solver.solvers.conic import Conic
+from air_solver.solvers.mirror import MirrorDescent
+from air_solver.solvers.newton import Newton
+
+_SOLVERS = {
+    "newton": Newton(),
+    "mirror": MirrorDescent(),
+    "clarabel": Conic("CLARABEL"),
+    "ecos": Conic("ECOS"),
+}
+_GAMES = ("adversarial", "stochastic", "mair", "dec")
+_SHOWN = 12  # rows of a table; the JSON has them all
+
+
+@click.command()
+@problem_argument()
+@click.option(
+    "--game",
+    type=click.Choice(_GAMES, case_sensitive=False),
+    help="AIR in either environment, MAIR or the DEC.  [default: adversarial; dec with --gamma]",
+)
+@click.option("--eta", type=float, help="The learning rate.  [default: 0.1 / reward range]")
+@click.option("--gamma", type=float, help="The DEC's weight on divergence, or 1 / eta.")
+@click.option(
+    "--divergence", type=click.Choice(DIVERGENCES), help="The DEC's.  [default: hellinger]"
+)
+@click.option(
+    "--reference", metavar="HYPOTHESIS", help="The DEC's.  [default: the prior's mixture]"
+)
+@click.option("--allow", metavar="ACTION", multiple=True, help="Keep only these actions; repeat.")
+@click.option("--solver", type=click.Choice(list(_SOLVERS)), default="newton", show_default=True)
+@click.option("--tol", type=float, help="The widest bracket to accept, in reward units.")
+@json_option
+def solve(
+    models: ModelClass, solver: str, tol: float | None, as_json: bool, **options: Any
+) -> None:
+    """Solve one round's game on PROBLEM, and certify its value."""
+    problem = _pose(models, **options)
+    solution = solving.solve(problem, _SOLVERS[solver], tol)
+    if as_json:
+        show_json(_document(solution))
+    else:
+        _show(solution)
+
+
+def _pose(
+    models: ModelClass,
+    game: str | None,
+    eta: float | None,
+    gamma: float | None,
+    divergence: str | None,
+    reference: str | None,
+    allow: tuple[str, ...],
+) -> Problem:
+    if eta is not None and gamma is not None:
+        raise InputError("Give --eta or --gamma, not both: each is 1 over the other.")
+    for_dec = divergence is not None or reference is not None
+    game = game or ("dec" if for_dec or gamma is not None else "adversarial")
+    if gamma is None:
+        eta = 0.1 / models.reward_range if eta is None else checks.positive(eta, "eta")
+        gamma = 1 / eta
+    if game == "dec":
+        return DEC(models, gamma, reference, divergence or "hellinger", allowed=allow or None)
+    if for_dec:
+        raise InputError("--divergence and --reference belong to --game dec.")
+    eta = eta or 1 / checks.positive(gamma, "gamma")
+    if game == "mair":
+        return MAIR(models, eta, allowed=allow or None)
+    return AIR(models, eta, game, allowed=allow or None)
+
+
+def _worst_case(solution: Solution) -> list[dict[str, Any]]:
+    """The belief's pairs, heaviest first."""
+    models, belief = solution.problem.models, solution.belief
+    cells = np.argwhere(belief)[np.argsort(-belief[belief != 0], kind="stable")]
+    return [
+        {"hypothesis": models.hypotheses[m]}
+        | ({"comparator": models.actions[comparator[0]]} if comparator else {})
+        | {"probability": belief[m, *comparator]}
+        for m, *comparator in cells.tolist()
+    ]
+
+
+def _document(solution: Solution) -> dict[str, Any]:
+    problem = solution.problem
+    names = ("environment", "eta", "gamma", "divergence")
+    return {
+        "problem": type(problem).__name__,
+        **{name: getattr(problem, name) for name in names if hasattr(problem, name)},
+        **{name: getattr(solution, name) for name in ("value", "lower", "upper", "gap", "steps")},
+        "policy": dict(zip(problem.models.actions, solution.policy, strict=True)),
+        "belief": _worst_case(solution),
+    }
+
+
+def _show(solution: Solution) -> None:
+    say(repr(solution.problem), style="bold")
+    say(
+        f"Value {solution.value:.6g}, certified to lie in "
+        f"[{solution.lower:.9g}, {solution.upper:.9g}] (gap {solution.gap:.1e})."
+    )
+    policy = list(zip(solution.problem.models.actions, solution.policy, strict=True))
+    played = policy if len(policy) <= _SHOWN else [row for row in policy if row[1] >= 5e-5]
+    show_table(["action", "probability"], [(action, f"{p:.4f}") for action, p in played])
+    if len(played) < len(policy):
+        say(f"The other {len(policy) - len(played):,} actions are all but never played.")
+    pairs = [pair for pair in _worst_case(solution) if pair["probability"] >= 5e-5]
+    if pairs:
+        more = f", heaviest {_SHOWN} of {len(pairs):,}" if pairs[_SHOWN:] else ""
+        say(f"The adversary's belief{more}:")
+        rows = [
+            [*list(pair.values())[:-1], f"{pair['probability']:.4f}"] for pair in pairs[:_SHOWN]
+        ]
+        show_table(list(pairs[0]), rows, text_columns=len(pairs[0]) - 1)
