@@ -1,0 +1,60 @@
+"""The kernel cache, tried on a copy of the package's base with two small kernels added."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import air_solver
+
+CALLEE = "from air_solver.compiling import step\n@step\ndef number():\n    return {}\n"
+CALLER = (
+    "from air_solver.compiling import kernel\nfrom air_solver.objectives.callee import number\n"
+    "@kernel\ndef answer():\n    return number() + 1\n"
+)
+
+
+@pytest.fixture
+def package(tmp_path):
+    package = tmp_path / "site" / "air_solver"
+    for name, text in [("objectives/callee.py", CALLEE.format(1)), ("solvers/caller.py", CALLER)]:
+        (package / name).parent.mkdir(parents=True)
+        (package / name).write_text(text)
+    (package / "__init__.py").touch()
+    shutil.copy(Path(air_solver.__file__).with_name("compiling.py"), package)
+    return package
+
+
+def run(package, cache):
+    """The kernel's answer, and how many lines announced a compile."""
+    code = "from air_solver.solvers.caller import answer; print(answer())"
+    settings = {"AIR_SOLVER_CACHE": str(cache), "PYTHONPATH": str(package.parent)}
+    command = [sys.executable, "-B", "-c", code]
+    done = subprocess.run(
+        command, cwd=package.parent, env=os.environ | settings, capture_output=True, check=True
+    )
+    return int(done.stdout), len(done.stderr.splitlines())
+
+
+def test_editing_a_called_kernel_invalidates_its_caller(package, tmp_path):
+    assert run(package, tmp_path / "cache") == (2, 1)
+    assert run(package, tmp_path / "cache") == (2, 0)
+    (package / "objectives" / "callee.py").write_text(CALLEE.format(5))
+    assert run(package, tmp_path / "cache") == (6, 1)
+
+
+def test_nothing_is_written_to_the_install_even_with_nowhere_to_cache(package, tmp_path):
+    files = sorted(package.rglob("*"))
+    for path in [*files, package]:
+        path.chmod(0o555)
+    (tmp_path / "file").touch()
+    try:
+        assert run(package, tmp_path / "cache") == (2, 1)
+        assert run(package, tmp_path / "file" / "cache") == (2, 1)
+        assert sorted(package.rglob("*")) == files
+    finally:
+        for path in [package, *files]:
+            path.chmod(0o755)
