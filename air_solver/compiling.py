@@ -39,19 +39,22 @@ LAYERS = (
 """The package's folders. Each imports only from those before it."""
 
 # Enough to vectorise sums, without the flags that assume away inf and NaN.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
+_compile: Any = functools.partial(
+    numba.njit, error_model="numpy", fastmath={"contract", "reassoc", "nsz"}, no_cfunc_wrapper=True
+)
+_config: Any = numba.config
 _PACKAGE = Path(__file__).parent
 
 
 def kernel(function: Function) -> Function:
     """Compile and cache a function that Python calls. It releases the GIL while it runs."""
     folder = _cache_folder(function.__module__.split(".")[1])
-    setting = numba.config.CACHE_DIR  # read once, as the function is decorated
-    numba.config.CACHE_DIR = folder
+    setting = _config.CACHE_DIR  # read once, as the function is decorated
+    _config.CACHE_DIR = folder
     try:
-        return numba.njit(cache=bool(folder), nogil=True, _nrt=True, **_OPTIONS)(function)
+        return _compile(cache=bool(folder), nogil=True, _nrt=True)(function)
     finally:
-        numba.config.CACHE_DIR = setting
+        _config.CACHE_DIR = setting
 
 
 def routine(function: Function) -> Function:
@@ -60,7 +63,7 @@ def routine(function: Function) -> Function:
 
 
 def step(function: Function) -> Function:
-    """A `routine` that allocates no array, and so is spared counting references to those it gets."""
+    """A `routine` that allocates no array, and so need not count references to any."""
     return _inner(function, _nrt=False)
 
 
@@ -74,17 +77,21 @@ def passage(function: Function) -> Function:
     return _inner(function, inline="always")
 
 
+def instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's `intrinsic`: compiled code calls it without the first argument."""
+    return intrinsic(definition)
+
+
 def _inner(function: Any, **options: Any) -> Any:
-    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    compiled = numba.njit(**bare, **options, **_OPTIONS)(function)
+    compiled = _compile(no_cpython_wrapper=True, **options)(function)
     # Left alone, Numba compiles another copy for each constant that a caller passes.
     resolve = compiled.get_call_template
     compiled.get_call_template = lambda args, kws: resolve(tuple(map(unliteral, args)), kws)
     return compiled
 
 
-@intrinsic
-def check_interrupt(typing_context):  # type: ignore[no-untyped-def]
+@instruction
+def check_interrupt(typing_context: Any) -> Any:
     """In compiled code, run Python's signal handlers and let their KeyboardInterrupt out.
 
     It takes the GIL for a moment, so call it about once a millisecond and no more often.

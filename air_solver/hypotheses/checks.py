@@ -42,13 +42,13 @@ def refuse_where(bad: Array, values: Array, name: str, axes: Sequence[Axis], fau
         raise InputError(f"{where}: {fault.format(f'{values[position]:.10g}')}.")
 
 
-def as_array(values: ArrayLike, name: str, *nouns: str) -> Array:
-    """A fresh, contiguous float array with one non-empty axis per noun."""
+def as_array(values: ArrayLike, name: str, *nouns: str, copy: bool | None = True) -> Array:
+    """A contiguous float array with one non-empty axis per noun; fresh unless `copy` is None."""
     layout = " × ".join(nouns)
     try:
         if np.iscomplexobj(values):
             raise TypeError("they are complex")
-        array = np.array(values, dtype=np.float64, order="C")
+        array = np.array(values, dtype=np.float64, order="C", copy=copy)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of real numbers, {layout}: {error}") from None
     if array.size == 0:

@@ -54,7 +54,7 @@ class ModelClass:
     ) -> None:
         if isinstance(likelihood, np.ndarray):
             checks.require_memory(16.0 * likelihood.size, f"A class of shape {likelihood.shape}")
-        shape = checks.as_array(likelihood, "likelihood", *Axes._fields).shape
+        shape = checks.as_array(likelihood, "likelihood", *Axes._fields, copy=None).shape
         axes = Axes(*map(checks.labelled, (hypotheses, actions, outcomes), shape, Axes._fields))
         fields = vars(self)
         fields["axes"] = axes

@@ -69,9 +69,11 @@ class AIR(InformationProblem):
     """
 
     def __new__(cls, models: Any = None, *_: Any, **__: Any) -> "AIR":
+        if not isinstance(models, IndependentArms):
+            return super().__new__(cls)
         from air_solver.objectives.arms_problem import ArmsAIR  # a subclass
 
-        return super().__new__(ArmsAIR if isinstance(models, IndependentArms) else cls)
+        return super().__new__(ArmsAIR)
 
     def __init__(
         self,

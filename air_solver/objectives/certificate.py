@@ -12,8 +12,14 @@ import numpy as np
 
 from air_solver.compiling import Array, kernel, step
 from air_solver.objectives.game import BELIEF_PINNED, POLICY_PINNED, Belief, Game, Strategies
-from air_solver.objectives.response import new_response, open_buckets, price_pairs
-from air_solver.objectives.terms import count_pairs, infer, least_allowed, value_actions
+from air_solver.objectives.response import best_responses
+from air_solver.objectives.terms import (
+    count_pairs,
+    infer,
+    least_allowed,
+    log_normalise,
+    value_actions,
+)
 
 
 @kernel
@@ -31,10 +37,26 @@ def bracket(game: Game, strategies: Strategies) -> tuple[float, float]:
         return lower, _mean(policy, by_action)
     if _can_be_surprised(game, policy, log_posterior):
         return lower, math.inf
-    response = new_response(game.pairs, 1)
+    return lower, best_responses(game, strategies, 1)[0]
+
+
+@kernel
+def tighten(game: Game, strategies: Strategies) -> None:
+    """Lower each index's posterior until its best pair just attains the upper bound.
+
+    Within tolerance a solver may give an index of negligible reference a score that is nearly
+    all slack. One such score is harmless, but late feedback adds up many of them. The upper
+    bound can only fall, as the posterior is scaled up again to sum to 1.
+    """
+    upper, response = best_responses(game, strategies, 1)
+    log_posterior = strategies.log_posterior
+    indices, cells = log_posterior.shape
     for s in range(indices):
-        open_buckets(response, s, -math.inf)
-    return lower, price_pairs(game, policy, log_posterior, response)
+        slack = upper - response.values[0, s] if count_pairs(game, s) else 0.0
+        for d in range(cells if slack < math.inf else 0):
+            log_posterior[s, d] -= slack / game.gamma
+    for d in range(cells):
+        log_normalise(log_posterior[:, d])
 
 
 @kernel

@@ -56,7 +56,7 @@ class Strategies(NamedTuple):
 def new_pairs(kind: int, likelihood: Array, rewards: Array, allowed: Array) -> Pairs:
     """The pairs of a class, from its (N, K, O) likelihood; or of the matrix game `-rewards`."""
     hypotheses, actions, outcomes = likelihood.shape
-    indices = {BY_MODEL: hypotheses, MATRIX: 1}.get(kind, actions)
+    indices = hypotheses if kind == BY_MODEL else 1 if kind == MATRIX else actions
     cells = np.ascontiguousarray(likelihood).reshape(hypotheses, actions * outcomes)
     cells.flags.writeable = False
     pairs = Pairs(

@@ -79,7 +79,7 @@ class Problem:
             if abs(array.sum() - 1) > checks.SUM_TOLERANCE:
                 raise InputError(f"belief: the probabilities sum to {array.sum():.10g}, not 1.")
             array /= array.sum()
-        hypothesis, comparator = np.indices(array.shape, sparse=True)
+        hypothesis, comparator = np.arange(len(array))[:, None], np.arange(array.shape[1])
         if pairs.kind == games.BY_MODEL:
             valid = self.has_pair(hypothesis, hypothesis) & (pairs.gaps == 0) & self.allowed
         else:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from air_solver.algebra.product import clear, padded, subtract_product
-from air_solver.compiling import Array, check_interrupt, formula, routine, step
-from air_solver.objectives.game import ADVERSARIAL, STOCHASTIC, Game, Pairs
+from air_solver.compiling import Array, check_interrupt, formula, passage, routine, step
+from air_solver.objectives.game import ADVERSARIAL, STOCHASTIC, Game, Pairs, Strategies
 from air_solver.objectives.terms import count_pairs, dot, pair_value, weigh_cells, weigh_scores
 
 _CHUNK = 32
@@ -72,6 +72,15 @@ def price_pairs(game: Game, policy: Array, log_posterior: Array, response: Respo
     return best
 
 
+@passage
+def best_responses(game: Game, strategies: Strategies, buckets: int) -> tuple[float, Response]:
+    """The best pair's value, and the best pairs."""
+    response = new_response(game.pairs, buckets)
+    for s in range(len(game.log_reference)):
+        open_buckets(response, s, -math.inf)
+    return price_pairs(game, strategies.policy, strategies.log_posterior, response), response
+
+
 @formula
 def _offer(response: Response, bucket: int, s: int, m: int, value: float) -> None:
     if not value <= response.values[bucket, s]:
@@ -119,7 +128,9 @@ def _price_by_product(game: Game, policy: Array, log_posterior: Array, response:
             shortfall = dot(row, policy)
             values, bars = products[i], response.values[bucket]
             for s in range(indices):
-                if (any_comparator or row[s] == 0) and not shortfall - row[s] + values[s] <= bars[s]:
+                if (any_comparator or row[s] == 0) and not shortfall - row[s] + values[s] <= bars[
+                    s
+                ]:
                     _offer(response, bucket, s, first + i, shortfall - row[s] + values[s])
             bucket = bucket + 1 if bucket + 1 < len(response.values) else 0
         if first and not first & _BETWEEN_CHECKS:

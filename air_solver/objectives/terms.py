@@ -155,6 +155,19 @@ def least_allowed(values: Array, allowed: Array) -> float:
 
 
 @formula
+def log_normalise(logs: Array) -> None:
+    """Shift `logs`, of which one at least is finite, until their exponentials sum to 1."""
+    top, total = -math.inf, 0.0
+    for i in range(len(logs)):
+        top = max(top, logs[i])
+    for i in range(len(logs)):
+        total += math.exp(logs[i] - top) if logs[i] > top - 40 else 0.0
+    log_total = math.log(total)
+    for i in range(len(logs)):
+        logs[i] = logs[i] - top - log_total
+
+
+@formula
 def starting_mass(game: Game, s: int) -> float:
     """The reference, with a floor from which a solver can still reach an index that matters."""
     return math.exp(max(game.log_reference[s], -12.0))

@@ -15,6 +15,7 @@ import numpy as np
 
 from air_solver.compiling import step
 from air_solver.hypotheses.checks import Array
+from air_solver.objectives.terms import log_normalise
 
 SPENT, UNCERTIFIED = range(2)
 """Positions in `totals`: the sum of max(upper, 0), and the rounds that missed their tolerance."""
@@ -53,17 +54,10 @@ def learning_rate(tuning: Tuning, memory: Any) -> float:
 @step
 def tilt_reference(scores: Array, eta: float, log_reference: Array) -> None:
     """Set q ∝ exp(eta G), over the indices at which `log_reference` is finite already."""
-    top, total = -math.inf, 0.0
     for s in range(len(scores)):
         if log_reference[s] > -math.inf:
-            top = max(top, scores[s])
-    for s in range(len(scores)):
-        if log_reference[s] > -math.inf:
-            log_reference[s] = eta * (scores[s] - top)
-            total += math.exp(log_reference[s])
-    log_total = math.log(total)
-    for s in range(len(scores)):
-        log_reference[s] -= log_total
+            log_reference[s] = eta * scores[s]
+    log_normalise(log_reference)
 
 
 @step

@@ -9,7 +9,7 @@ from air_solver.compiling import kernel
 from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.objectives import game as games
-from air_solver.objectives.certificate import bracket
+from air_solver.objectives.certificate import bracket, tighten
 from air_solver.objectives.game import Belief, Game, Pairs, Strategies, list_pairs, new_pairs
 from air_solver.rules import ledger
 from air_solver.rules.ledger import ETA, LOWER, UPPER, Tuning
@@ -46,18 +46,13 @@ class SaddleState(NamedTuple):
     def plan(self, allowed: Array, policy: Array) -> None:
         game, strategies, warm = pose(self, allowed)
         search_by(self.link, game, strategies, self.tuning.tol, warm)
-        self.latest[LOWER], self.latest[UPPER] = bracket(game, strategies)
-        for a in range(len(policy)):
-            policy[a] = strategies.policy[a]
+        settle(game, strategies, self.latest, policy)
 
     def remember(self, action: int, memo: Array) -> None:
         """Book the round, and keep the score of each outcome for each index."""
         ledger.book(self.tuning, self.memory, self.latest, self.log_reference)
-        indices, outcomes, gamma = (
-            len(self.log_reference),
-            self.pairs.outcomes,
-            1 / self.latest[ETA],
-        )
+        indices, outcomes = len(self.log_reference), self.pairs.outcomes
+        gamma = 1 / self.latest[ETA]
         for o in range(outcomes):
             for s in range(indices):
                 gain = self.log_posterior[s, action * outcomes + o] - self.log_reference[s]
@@ -95,6 +90,15 @@ def pose(state: SaddleState, allowed: Array) -> tuple[Game, Strategies, bool]:
     return Game(pairs, log_reference, 1 / eta, state.pinned), strategies, belief.starts[-1] > 0
 
 
+@kernel
+def settle(game: Game, strategies: Strategies, latest: Array, policy: Array) -> None:
+    """Certify what the search left, and hand out its policy."""
+    tighten(game, strategies)
+    latest[LOWER], latest[UPPER] = bracket(game, strategies)
+    for a in range(len(policy)):
+        policy[a] = strategies.policy[a]
+
+
 class SearchingState:
     """A `SaddleState` whose games go to a solver that is called from Python."""
 
@@ -104,8 +108,7 @@ class SearchingState:
     def plan(self, allowed: Array, policy: Array) -> None:
         game, strategies, warm = pose(self.state, allowed)
         self.search(game, strategies, self.state.tuning.tol, warm)
-        self.state.latest[[LOWER, UPPER]] = bracket(game, strategies)
-        policy[:] = strategies.policy
+        settle(game, strategies, self.state.latest, policy)
 
     def draw(self, allowed: Array, generator: np.random.Generator | None) -> int:
         return -1

@@ -4,8 +4,6 @@ A direct call would make LLVM optimise the whole solver again for each caller, a
 caller's caller: ten seconds a time. So a rule's state holds the search's address instead.
 """
 
-# mypy: allow-untyped-defs
-
 import functools
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
@@ -13,9 +11,8 @@ from typing import Any, ClassVar, NamedTuple
 import numba
 import numpy as np
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from air_solver.compiling import formula
+from air_solver.compiling import formula, instruction
 from air_solver.hypotheses import checks
 from air_solver.objectives.game import FREE, Game, Pairs, Strategies, matrix_pairs, new_strategies
 from air_solver.solvers.solver import Search, Solver
@@ -61,9 +58,9 @@ def search_by(link: Link, game: Game, strategies: Strategies, tol: float, warm: 
     return _call(link.address, (game, strategies, tol, warm, link.max_steps))
 
 
-@intrinsic
-def _call(_, address, arguments):
-    def emit(context, builder, signature, values):
+@instruction
+def _call(_: Any, address: Any, arguments: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kinds, convention = tuple(arguments), context.call_conv
         function_type = convention.get_function_type(numba.int64, kinds)
         function = builder.inttoptr(values[0], function_type.as_pointer())

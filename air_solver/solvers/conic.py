@@ -1,5 +1,6 @@
 """`Conic`: the game stated in CVXPY. It is the readable reference, and not the fast one."""
 
+import contextlib
 import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -126,14 +127,12 @@ class _Program:
         """Fill in `strategies`; with uniform ones wherever the solver gave no numbers."""
         import cvxpy as cp
 
-        with warnings.catch_warnings(action="ignore"):  # the certificate judges accuracy
-            try:
-                self.problem.solve(solver=backend, **_SETTINGS[backend])
-            except cp.SolverError:
-                try:  # where it cannot get that close, it may still meet its own defaults
-                    self.problem.solve(solver=backend, warm_start=False)
-                except cp.SolverError:
-                    pass
+        # Where a backend cannot get as close as we ask, it may still meet its own defaults.
+        for settings in (_SETTINGS[backend], {}):
+            # The certificate judges accuracy. Without a warm start, a run can be resumed exactly.
+            with warnings.catch_warnings(action="ignore"), contextlib.suppress(cp.SolverError):
+                self.problem.solve(solver=backend, warm_start=False, **settings)
+                break
         policy, belief, log_posterior = strategies
         if self.pinned is None:
             policy[:] = _positive(self.policy.value, policy.shape) * self.pairs.allowed

@@ -23,6 +23,7 @@ from air_solver.objectives.terms import (
     count_pairs,
     dot,
     infer,
+    log_normalise,
     pair_gradient,
     span,
     starting_mass,
@@ -61,9 +62,7 @@ def descend(game: Game, strategies: Strategies, tol: float, warm: bool, steps: i
         slop = min(0.1 * gap, 0.1 * tol + 0.1 / (total + length))
         settled = reply_to(game, state.leader, length, slop, reply)
         lower, error = _try_step(game, belief, share, state, reply)
-        sound = settled and error <= share * (
-            divergence(state.leader, reply) / length + 0.1 * tol
-        )
+        sound = settled and error <= share * (divergence(state.leader, reply) / length + 0.1 * tol)
         if total > 0 and not sound and (smoothness < game.gamma or not settled):
             smoothness *= 3
             if smoothness < 1e3 * game.gamma + 1e9 * tol:
@@ -90,7 +89,11 @@ def _start(game: Game, strategies: Strategies) -> Descent:
             hypotheses[size] = game.pairs.members[game.pairs.spans[s, 0] + i]
             mass[size] = starting_mass(game, s) / count
             size += 1
-    starts[-1], leader, lead = size, Leader(starts, np.zeros(indices), np.empty(size)), np.empty(size)
+    starts[-1], leader, lead = (
+        size,
+        Leader(starts, np.zeros(indices), np.empty(size)),
+        np.empty(size),
+    )
     for s in range(indices):
         leader.log_mass[s] = math.log(starting_mass(game, s) / total)
         for j in span(starts, s):
@@ -167,12 +170,9 @@ def _average(game: Game, state: Descent, total: float, strategies: Strategies) -
         if game.pinned == FREE:
             policy[a] = state.played[a] / total if game.pairs.allowed[a] else 0.0
     for d in range(log_posterior.shape[1]):
-        mass = 0.0
         for s in range(len(log_posterior)):
             log_posterior[s, d] = state.scored[s, d] / state.played[d // game.pairs.outcomes]
-            mass += math.exp(log_posterior[s, d])
-        for s in range(len(log_posterior)):
-            log_posterior[s, d] -= math.log(mass)
+        log_normalise(log_posterior[:, d])
 
 
 @dataclass(frozen=True)

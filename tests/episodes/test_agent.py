@@ -246,7 +246,8 @@ def play(agent, reload=None):
 
 CASES = [(make_rule(name), ARMS if name == "xu-zeevi" else MODELS) for name in rule_names()]
 CASES += [(rule, ARMS) for rule in (air.Thompson(), air.IDS(), air.AMS())]
-CASES += [(air.AMS(solver=air.MirrorDescent()), MODELS), (air.Thompson(), air.GaussianArms(3))]
+CASES += [(air.AMS(solver=solver), MODELS) for solver in (air.MirrorDescent(), air.Conic())]
+CASES += [(air.Thompson(), air.GaussianArms(3))]
 
 
 @pytest.mark.parametrize(("rule", "models"), CASES, ids=repr)
@@ -255,11 +256,3 @@ def test_a_reloaded_run_equals_an_unbroken_one(tmp_path, rule, models):
     stored = air.Agent(rule, models, seed=5, storage=path)
     unbroken = air.Agent(rule, models, seed=5)
     assert play(stored, lambda: air.Agent.load(path)) == play(unbroken)
-
-
-def test_a_reloaded_run_on_the_conic_solver_takes_the_same_actions(tmp_path):
-    """CVXPY carries its backend over between solves, which shows in a policy's last digits."""
-    rule, path = air.AMS(solver=air.Conic()), tmp_path / "run.db"
-    reloaded, _ = play(air.Agent(rule, MODELS, 5, path), lambda: air.Agent.load(path))
-    unbroken, _ = play(air.Agent(rule, MODELS, 5))
-    assert [x.action for x, _ in reloaded] == [x.action for x, _ in unbroken]

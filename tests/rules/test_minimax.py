@@ -110,3 +110,10 @@ def test_e2d_plays_the_dec_at_the_bayes_mixture(rule):
 def test_bad_settings_are_refused_at_once(make):
     with pytest.raises(air.InputError, match="must be"):
         make()
+
+
+@pytest.mark.parametrize("rule", RULES[:3], ids=lambda rule: rule.name)
+def test_late_feedback_does_not_inflate_the_scores_of_dismissed_indices(rule):
+    models = demand(np.random.default_rng(7), 20, 6)
+    runs = air.simulate(rule, models, horizon=1000, runs=6, delay=100, seed=0)
+    assert runs.certificate.mean() < 1000 * models.reward_range

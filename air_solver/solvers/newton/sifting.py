@@ -3,13 +3,11 @@
 A solve prices at each of some thirty steps. This way it reads the whole list five to ten times.
 """
 
-import math
-
 import numpy as np
 
 from air_solver.compiling import Array, kernel
 from air_solver.objectives.game import LISTED, Game, Strategies
-from air_solver.objectives.response import new_response, open_buckets, price_pairs
+from air_solver.objectives.response import best_responses
 from air_solver.solvers.solver import Search
 
 _ROUNDS = 30  # after which the plain search takes over
@@ -34,7 +32,9 @@ def sifting(search: Search, size: int) -> Search:
             if max(missing, goal) <= tol / 2:
                 return steps
             goal = min(goal, missing / 100)  # there is no use in solving far below what is missing
-            lists = [np.union1d(old, new[new >= 0]) for old, new in zip(lists, found.T, strict=True)]
+            lists = [
+                np.union1d(old, new[new >= 0]) for old, new in zip(lists, found.T, strict=True)
+            ]
         return steps + search(game, strategies, tol, True)
 
     return sift
@@ -43,8 +43,5 @@ def sifting(search: Search, size: int) -> Search:
 @kernel
 def _best_responses(game: Game, strategies: Strategies, buckets: int) -> tuple[float, Array]:
     """The best pair's value, and the best hypothesis of each bucket and index, or -1."""
-    response = new_response(game.pairs, buckets)
-    for s in range(len(game.log_reference)):
-        open_buckets(response, s, -math.inf)
-    best = price_pairs(game, strategies.policy, strategies.log_posterior, response)
+    best, response = best_responses(game, strategies, buckets)
     return best, response.hypotheses
