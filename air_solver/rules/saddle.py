@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from air_solver.compiling import kernel
+from air_solver.compiling import kernel, step
 from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.objectives import game as games
@@ -85,9 +85,24 @@ def pose(state: SaddleState, allowed: Array) -> tuple[Game, Strategies, bool]:
         for a in range(len(allowed)):
             memory.warm_policy[a] = 0.0
         for s in range(len(log_reference)):
-            memory.warm_policy[pairs.comparator[s]] += math.exp(log_reference[s])
+            _favour(state, s, allowed, math.exp(log_reference[s]))
     strategies = Strategies(memory.warm_policy, belief, state.log_posterior)
     return Game(pairs, log_reference, 1 / eta, state.pinned), strategies, belief.starts[-1] > 0
+
+
+@step
+def _favour(state: SaddleState, s: int, allowed: Array, weight: float) -> None:
+    """Add an index's weight to the policy. A hypothesis splits it among its best actions."""
+    policy, comparator = state.memory.warm_policy, state.pairs.comparator[s]
+    if state.pairs.kind != games.BY_MODEL:
+        policy[comparator] += weight
+        return
+    rewards, ties = state.rewards[s], 0
+    for a in range(len(policy)):
+        ties += allowed[a] and rewards[a] == rewards[comparator]
+    for a in range(len(policy)):
+        if allowed[a] and rewards[a] == rewards[comparator]:
+            policy[a] += weight / ties
 
 
 @kernel

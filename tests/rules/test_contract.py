@@ -100,7 +100,7 @@ def test_degenerate_classes_play(name, means):
     assert np.isfinite(runs.regret).all()
 
 
-@pytest.mark.parametrize("name", sorted(ACCEPTS["finite"] - {"maps"}))
+@pytest.mark.parametrize("name", sorted(ACCEPTS["finite"]))
 def test_twin_actions_are_not_told_apart_by_position(name):
     models = air.ModelClass.bernoulli(MEANS[:, [0, 1, 2, 0, 1, 2]])
     policy = air.simulate(make_rule(name), models, horizon=1, record=True).policies[0, 0]
