@@ -45,6 +45,9 @@ _compile: Any = functools.partial(
 _config: Any = numba.config
 _PACKAGE = Path(__file__).parent
 
+if _config.DISABLE_JIT:
+    raise ImportError("air-solver's kernels run only when compiled: unset NUMBA_DISABLE_JIT.")
+
 
 def kernel(function: Function) -> Function:
     """Compile and cache a function that Python calls. It releases the GIL while it runs."""
@@ -52,9 +55,16 @@ def kernel(function: Function) -> Function:
     setting = _config.CACHE_DIR  # read once, as the function is decorated
     _config.CACHE_DIR = folder
     try:
-        return _compile(cache=bool(folder), nogil=True, _nrt=True)(function)
+        compiled = _compile(cache=bool(folder), nogil=True, _nrt=True)(function)
     finally:
         _config.CACHE_DIR = setting
+    if folder:
+        # Numba numbers a kernel's files and takes no lock. Two processes saving at once could
+        # pick one number, and leave one's signature pointing at the other's code for good.
+        files = compiled._cache._cache_file
+        name = files._data_name
+        files._data_name = lambda number: f"{os.urandom(8).hex()}-{name(number)}"
+    return compiled
 
 
 def routine(function: Function) -> Function:
@@ -142,7 +152,12 @@ class _Announcer(event.Listener):
         module = event.data["dispatcher"].py_func.__module__ or ""
         if not self.announced and module.startswith("air_solver."):
             self.announced = True
-            print("air-solver: compiling for this machine; later runs reuse it.", file=sys.stderr)
+            sequel = (
+                "later runs reuse it"
+                if _cache_folder(module.split(".")[1])
+                else "to keep the result, set AIR_SOLVER_CACHE to a folder that you can write to"
+            )
+            print(f"air-solver: compiling for this machine; {sequel}.", file=sys.stderr)
 
     def on_end(self, event: event.Event) -> None:
         pass

@@ -13,7 +13,7 @@ import air_solver
 CALLEE = "from air_solver.compiling import step\n@step\ndef number():\n    return {}\n"
 CALLER = (
     "from air_solver.compiling import kernel\nfrom air_solver.objectives.callee import number\n"
-    "@kernel\ndef answer():\n    return number() + 1\n"
+    "@kernel\ndef answer(x):\n    return number() + x\n"
 )
 
 
@@ -28,15 +28,15 @@ def package(tmp_path):
     return package
 
 
-def run(package, cache):
+def run(package, cache, argument=1):
     """The kernel's answer, and how many lines announced a compile."""
-    code = "from air_solver.solvers.caller import answer; print(answer())"
+    code = f"from air_solver.solvers.caller import answer; print(answer({argument}))"
     settings = {"AIR_SOLVER_CACHE": str(cache), "PYTHONPATH": str(package.parent)}
     command = [sys.executable, "-B", "-c", code]
     done = subprocess.run(
         command, cwd=package.parent, env=os.environ | settings, capture_output=True, check=True
     )
-    return int(done.stdout), len(done.stderr.splitlines())
+    return float(done.stdout), len(done.stderr.splitlines())
 
 
 def test_editing_a_called_kernel_invalidates_its_caller(package, tmp_path):
@@ -44,6 +44,18 @@ def test_editing_a_called_kernel_invalidates_its_caller(package, tmp_path):
     assert run(package, tmp_path / "cache") == (2, 0)
     (package / "objectives" / "callee.py").write_text(CALLEE.format(5))
     assert run(package, tmp_path / "cache") == (6, 1)
+
+
+def test_processes_that_save_at_once_do_not_swap_their_code(package, tmp_path):
+    """Neither sees the other's index; the first is last to write it, the second its code."""
+    cache = tmp_path / "cache"
+    assert run(package, cache, 0.5) == (1.5, 1)
+    (index,) = cache.rglob("*.nbi")
+    first = index.read_bytes()
+    index.unlink()
+    assert run(package, cache, 1) == (2, 1)
+    index.write_bytes(first)
+    assert run(package, cache, 0.5) == (1.5, 0)
 
 
 def test_nothing_is_written_to_the_install_even_with_nowhere_to_cache(package, tmp_path):
