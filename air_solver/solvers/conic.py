@@ -133,6 +133,9 @@ class _Program:
             with warnings.catch_warnings(action="ignore"), contextlib.suppress(cp.SolverError):
                 self.problem.solve(solver=backend, warm_start=False, **settings)
                 break
+        else:  # after an error CVXPY still holds the last round's numbers
+            for variable in (*self.problem.variables(), *self.bound.dual_variables):
+                variable.value = None
         policy, belief, log_posterior = strategies
         if self.pinned is None:
             policy[:] = _positive(self.policy.value, policy.shape) * self.pairs.allowed
