@@ -119,8 +119,8 @@ def _write(connection: sqlite3.Connection, table: str, values: Mapping[str, Any]
         if len(encoded) + 1000 > connection.getlimit(sqlite3.SQLITE_LIMIT_LENGTH):
             raise InputError(f"{name} takes {len(encoded):,} bytes, over SQLite's limit of 1 GB.")
         connection.execute(
-            f"INSERT INTO {table} VALUES (?1, ?2, ?3) "
-            "ON CONFLICT (name) DO UPDATE SET checksum = ?2, value = ?3",
+            f"INSERT INTO {table} VALUES (?, ?, ?) "
+            "ON CONFLICT (name) DO UPDATE SET checksum = excluded.checksum, value = excluded.value",
             (name, _checksum(name, encoded), encoded),
         )
 
