@@ -57,7 +57,10 @@ def play_runs(study: Study, runs: int, n_jobs: int, progress: Progress | None) -
     trial.advance(0, trace)
     # Compiled rounds release the GIL, and threads cost nothing to start.
     prefer = "threads" if is_compiled(trial.state) else "processes"
-    pool = joblib.Parallel(n_jobs, prefer=prefer, return_as="generator", max_nbytes=None)
+    streams = joblib.parallel.get_active_backend(prefer)[0].supports_return_generator
+    pool = joblib.Parallel(
+        n_jobs, prefer=prefer, return_as="generator" if streams else "list", max_nbytes=None
+    )
     count = min(runs, BATCHES_PER_WORKER * joblib.effective_n_jobs(n_jobs))
     batches = [range(runs * i // count, runs * (i + 1) // count) for i in range(count)]
     try:

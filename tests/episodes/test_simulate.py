@@ -57,7 +57,7 @@ def test_slicing_and_further_runs_change_nothing(monkeypatch):
     assert_same(air.simulate(air.IDS(), MODELS, runs=3, **settings), whole)
 
 
-@pytest.mark.parametrize("backend", ["threading", "loky"])
+@pytest.mark.parametrize("backend", ["threading", "loky", "multiprocessing"])
 def test_workers_change_nothing_and_progress_adds_up(backend):
     settings, reports = {"truth": air.Switch(), "horizon": 200, "runs": 21}, []
     with joblib.parallel_config(backend):
