@@ -59,6 +59,7 @@ class TextSheet(Sheet):
             lines = list(itertools.islice(self._lines(), SAMPLE_ROWS))
         if self.data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
             raise InputError(f"{path} is a workbook, not text; save it as .xlsx or as CSV.")
+        self.lone_returns = any(line.endswith("\r") for line in lines)
         # Commas come last: a tie means that they are decimal commas.
         self.delimiter = max("\t;|,", key=functools.partial(_fit, lines))
 
@@ -85,7 +86,8 @@ class TextSheet(Sheet):
         return cells.decimal_mark(cell for _, row in self.top for cell in row[:100])
 
     def bulk(self, skip: int, numeric: list[bool], decimal: str) -> list[Array] | None:
-        if len(self.data) < BULK_BYTES:
+        # pandas loses a cell or a row after it skips a line that ends in a lone carriage return.
+        if len(self.data) < BULK_BYTES or self.lone_returns:
             return None
         import pandas as pd
 

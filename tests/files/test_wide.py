@@ -43,6 +43,7 @@ SPELLINGS = {
     "clean": CLEAN,
     "windows line ends": CLEAN.replace("\n", "\r\n"),
     "old mac line ends": CLEAN.replace("\n", "\r"),
+    "old mac line ends, a blank row": ("\n\n" + CLEAN).replace("\n", "\r"),
     "tabs": CLEAN.replace(",", "\t"),
     "semicolons": CLEAN.replace(",", ";"),
     "decimal commas": HEADER.replace(",", ";") + "\n" + BODY.replace(",", ";").replace(".", ","),
