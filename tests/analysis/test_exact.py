@@ -47,7 +47,11 @@ def replayed(rule, models, sequence):
     return models.rewards[list(sequence)].sum(0).max() - earned, certificate
 
 
-@pytest.mark.parametrize("rule", [air.AMS(), air.E2D(), air.IDS(), air.UCB(), WinStay()], ids=str)
+@pytest.mark.parametrize(
+    "rule",
+    [air.AMS(), air.E2D(), air.IDS(), air.UCB(), WinStay()],
+    ids=lambda rule: type(rule).__name__,
+)
 @pytest.mark.parametrize("sequence", [(0, 0, 0), (1, 0, 2)])
 def test_agrees_with_replaying_every_history(rule, sequence):
     models = air.ModelClass.bernoulli([[0.8, 0.3], [0.1, 0.6], [0.0, 1.0]])
