@@ -18,6 +18,7 @@ import numba
 import platformdirs
 from llvmlite import ir
 from numba.core import cgutils, event
+from numba.core.runtime import rtsys
 from numba.core.types import unliteral
 from numba.extending import intrinsic
 from numpy.typing import NDArray
@@ -64,7 +65,18 @@ def kernel(function: Function) -> Function:
         files = compiled._cache._cache_file
         name = files._data_name
         files._data_name = lambda number: f"{os.urandom(8).hex()}-{name(number)}"
+        compiled._cache.load_overload = functools.partial(_load, compiled._cache)
     return compiled
+
+
+def _load(cache: Any, signature: Any, context: Any) -> Any:
+    """Numba's `load_overload`, less the half second that it spends setting up the compiler.
+
+    Compiled code needs only the runtime. A compile sets up the rest for itself.
+    """
+    rtsys.initialize(context)
+    with cache._guard_against_spurious_io_errors():
+        return cache._load_overload(signature, context)
 
 
 def routine(function: Function) -> Function:

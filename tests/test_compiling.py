@@ -46,6 +46,13 @@ def test_editing_a_called_kernel_invalidates_its_caller(package, tmp_path):
     assert run(package, tmp_path / "cache") == (6, 1)
 
 
+def test_loading_a_cached_kernel_does_not_set_up_the_compiler(package, tmp_path):
+    """Here the argument is whether Numba's array library is in by the end of a first call."""
+    is_set_up = "answer(0) * 0 + ('numba.np.arraymath' in __import__('sys').modules)"
+    assert run(package, tmp_path / "cache", is_set_up) == (2, 1)
+    assert run(package, tmp_path / "cache", is_set_up) == (1, 0)
+
+
 def test_processes_that_save_at_once_do_not_swap_their_code(package, tmp_path):
     """Neither sees the other's index; the first is last to write it, the second its code."""
     cache = tmp_path / "cache"

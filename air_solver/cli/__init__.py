@@ -1,5 +1,7 @@
 """The `air-solver` command."""
 
+import atexit
+import gc
 import warnings
 from typing import Any
 
@@ -15,6 +17,9 @@ from air_solver.cli.run import run
 from air_solver.cli.solve import solve
 from air_solver.cli.verify import verify
 from air_solver.errors import ConvergenceError, InputError
+
+# Python would spend a fifth of a short command on collecting Numba's objects as it exits.
+atexit.register(gc.freeze)
 
 
 class _Commands(click.Group):
