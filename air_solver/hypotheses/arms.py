@@ -147,6 +147,11 @@ def action_axis(actions: int | Iterable[object]) -> Axis:
     else:
         labels = tuple(actions)
         count = checks.whole(len(labels), "The number of arms")
+        if all(isinstance(label, float | np.floating) and 0 <= label <= 1 for label in labels):
+            raise InputError(
+                "The arms are given by their number or their labels, and these look like their "
+                "means. True means go in truth=air.Means(...); if they are labels, use strings."
+            )
     if count > MAX_ARMS:
         raise InputError(f"{count:,} arms are too many; the limit is {MAX_ARMS:,}.")
     return checks.labelled(labels, count, "action")
@@ -163,5 +168,6 @@ def bounded(values: Any, name: str, axes: Sequence[Axis], least: float, most: fl
 def broadcast(values: Any, name: str, axes: Sequence[Axis]) -> Array:
     """Finite numbers shaped as `axes` says; without the first axis, they are repeated along it."""
     if np.asarray(values, dtype=object).ndim == len(axes) - 1:
-        values = [values] * len(axes[0].labels)
+        one = checks.as_array(values, name, *(axis.noun for axis in axes[1:]))
+        values = np.broadcast_to(one, (len(axes[0].labels), *one.shape))
     return checks.finite(values, name, axes)

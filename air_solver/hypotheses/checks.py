@@ -1,5 +1,6 @@
 """Checks that turn users' arguments into clean values, or say what is wrong and where."""
 
+import functools
 import math
 import numbers
 from collections import Counter
@@ -20,6 +21,17 @@ SUM_TOLERANCE = 1e-6
 
 SMALL_MEMORY = 2**28
 """Bytes that any machine is taken to have."""
+
+
+class Distinct(tuple[str, ...]):
+    """Labels that `labelled` has checked. They are not checked again, and are found at once."""
+
+    @functools.cached_property
+    def positions(self) -> dict[str, int]:
+        return {label: i for i, label in enumerate(self)}
+
+    def __contains__(self, key: object) -> bool:
+        return isinstance(key, str) and key in self.positions
 
 
 class Axis(NamedTuple):
@@ -75,21 +87,24 @@ def shaped(values: ArrayLike, name: str, axes: Sequence[Axis]) -> Array:
     return array
 
 
-def require_probabilities(array: Array, name: str, axes: Sequence[Axis]) -> None:
-    """Refuse any entry outside [0, 1]."""
-    refuse_where(~((array >= 0) & (array <= 1)), array, name, axes, "{} is not a probability")
+def require_probabilities(array: Array, name: str, axes: Sequence[Axis], most: float = 1) -> None:
+    """Refuse any entry outside [0, most]."""
+    if not (array.min() >= 0 and array.max() <= most):
+        valid = (array >= 0) & (array <= most)
+        refuse_where(~valid, array, name, axes, "{} is not a probability")
 
 
 def distributions(values: ArrayLike, name: str, axes: Sequence[Axis]) -> Array:
     """An array whose last axis sums to 1."""
     array = shaped(values, name, axes)
-    valid = (array >= 0) & (array <= 1 + SUM_TOLERANCE)
-    refuse_where(~valid, array, name, axes, "{} is not a probability")
-    total = np.einsum("...o->...", array)
-    error = np.abs(total - 1)
-    refuse_where(error > SUM_TOLERANCE, total, name, axes, "the probabilities sum to {}, not 1")
+    require_probabilities(array, name, axes, most=1 + SUM_TOLERANCE)
+    total = (array.reshape(-1, array.shape[-1]) @ np.ones(array.shape[-1])).reshape(
+        array.shape[:-1]
+    )
     # Rows that are right to rounding stay as they are, so that checking twice changes nothing.
-    if error.max() > 1e-14:
+    if max(total.max() - 1, 1 - total.min()) > 1e-14:
+        error = np.abs(total - 1)
+        refuse_where(error > SUM_TOLERANCE, total, name, axes, "the probabilities sum to {}, not 1")
         array /= np.where(error > 1e-14, total, 1)[..., None]
     return array
 
@@ -106,10 +121,12 @@ def weights(values: ArrayLike, name: str, axis: Axis) -> Array:
 def labelled(labels: Iterable[object] | None, count: int, noun: str) -> Axis:
     """`count` distinct strings; by default the positions, from "0"."""
     if labels is None:
-        return Axis(noun, tuple(map(str, range(count))))
+        return Axis(noun, Distinct(map(repr, range(count))))
     if isinstance(labels, str) or not isinstance(labels, Iterable):
         raise InputError(f"The {noun} labels must be a list, not {labels!r}.")
-    names = tuple(map(str, labels))
+    if isinstance(labels, Distinct) and len(labels) == count:
+        return Axis(noun, labels)
+    names = Distinct(map(str, labels))
     if len(names) != count:
         raise InputError(f"Expected {count} {noun} labels, but got {len(names)}.")
     if len(set(names)) < count:
@@ -124,12 +141,13 @@ def position(key: object, axis: Axis) -> int:
     if isinstance(key, numbers.Integral | np.bool_):
         if 0 <= int(key) < len(labels):
             return int(key)
+        advice = f': write "{key}"' if str(key) in labels else ""
         raise InputError(
             f"There is no {noun} at position {key}; positions run from 0 to {len(labels) - 1}. "
-            "An int is a position, and a label is a string."
+            f"An int is a position, and a label is a string{advice}."
         )
-    if key in labels:
-        return labels.index(key)
+    if isinstance(key, str) and key in labels:
+        return labels.positions[key] if isinstance(labels, Distinct) else labels.index(key)
     known = ", ".join(f'"{label}"' for label in labels[:12]) + (", ..." if labels[12:] else "")
     shown = f'"{key}"' if isinstance(key, str) else repr(key)
     raise InputError(f"There is no {noun} {shown}; choose from {known}.")
@@ -185,7 +203,8 @@ def require_memory(size: float, what: str) -> None:
 
     limit = psutil.virtual_memory().total / 2
     if size > limit:
+        need = f"about {size / 2**30:,.1f}" if size < 1e6 * 2**30 else "over a million"
         raise InputError(
-            f"{what} needs about {size / 2**30:,.1f} GiB; "
+            f"{what} needs {need} GiB; "
             f"the limit is {limit / 2**30:,.1f} GiB, half of this machine's memory."
         )

@@ -29,6 +29,7 @@ def bernoulli(
 ) -> ModelClass:
     """Each action succeeds (outcome 1) with the probability in `means`, (N, K).
 
+    A DataFrame's index and columns label the hypotheses and actions.
     A success pays `payoff`: one number, or one per action; by default 1. Give `rewards`, (N, K),
     instead where the reward is not what is observed, as in dose finding.
     """
@@ -56,7 +57,7 @@ def categorical(
     per_outcome = np.asarray(payoffs, dtype=object).ndim == 1
     table = checks.finite(payoffs, "payoffs", axes[2:] if per_outcome else axes[1:])
     table = np.broadcast_to(table, likelihood.shape[1:])
-    return cls(likelihood, np.einsum("mao,ao->ma", likelihood, table), payoffs=table, **keywords)
+    return cls(likelihood, mean_payoffs(likelihood, table), payoffs=table, **keywords)
 
 
 def linear(
@@ -160,6 +161,11 @@ def two_arms(cls: type[ModelClass], **keywords: Any) -> ModelClass:
     return bernoulli(cls, [[0.5, 0.25], [0.5, 0.75]], **(labels | keywords))
 
 
+def mean_payoffs(likelihood: Array, payoffs: Array) -> Array:
+    """(N, K) means of (K, O) payoffs under an (N, K, O) likelihood."""
+    return np.einsum("mao,ao->ma", likelihood, payoffs)
+
+
 def _axes(shape: tuple[int, ...], keywords: dict[str, Any]) -> list[Axis]:
     """The labelled axes. They are put back in `keywords`, in case they came as iterators."""
     names = {"hypotheses": "hypothesis", "actions": "action", "outcomes": "outcome"}
@@ -173,7 +179,11 @@ def _axes(shape: tuple[int, ...], keywords: dict[str, Any]) -> list[Axis]:
 def _success_table(
     values: ArrayLike, name: str, keywords: dict[str, Any]
 ) -> tuple[Array, list[Axis]]:
-    table = checks.as_array(values, name, "hypothesis", "action")
+    """A checked (N, K) table and its axes. A DataFrame lends the labels that were not given."""
+    table = checks.as_array(values, name, "hypothesis", "action", copy=None)
+    for keyword, index in zip(("hypotheses", "actions"), getattr(values, "axes", ()), strict=False):
+        if index.is_unique:
+            keywords.setdefault(keyword, index)
     axes = _axes(table.shape, keywords)
     checks.require_probabilities(table, name, axes)
     return table, axes

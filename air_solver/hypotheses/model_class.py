@@ -104,8 +104,9 @@ class ModelClass:
         return None if self._misfit(payoffs).any() else payoffs
 
     def _misfit(self, payoffs: Array) -> Array:
-        error = np.abs(np.einsum("mao,ao->ma", self.likelihood, payoffs) - self.rewards)
-        return error > 1e-9 * np.abs(self.rewards).max()
+        error = families.mean_payoffs(self.likelihood, payoffs)
+        error -= self.rewards
+        return np.abs(error, out=error) > 1e-9 * max(self.rewards.max(), -self.rewards.min())
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some of the constructor's arguments changed."""

@@ -60,6 +60,7 @@ def test_linear_means_have_the_priors_covariance():
         (lambda: air.IndependentArms(0), "number of arms"),
         (lambda: air.IndependentArms(2.5), "number of arms"),
         (lambda: air.IndependentArms("abc"), "number of arms"),
+        (lambda: air.IndependentArms([0.04, 0.07]), "look like their means"),
         (lambda: air.IndependentArms(10**9), "limit is 1,000,000"),
         (lambda: air.IndependentArms(["a", "a"]), '"a" is used twice'),
         (lambda: air.IndependentArms(["a", "b"], high=[1, 5]), 'action "b": 5 is not a prob'),

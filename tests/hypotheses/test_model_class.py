@@ -2,6 +2,7 @@ import itertools
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import air_solver as air
@@ -90,3 +91,29 @@ def test_payoffs_are_inferred_where_outcomes_reveal_rewards():
     likelihood = np.random.default_rng(0).dirichlet(np.ones(3), (6, 2))
     models = Class(likelihood, likelihood @ [5, -1, 2])
     assert models.revealed_payoffs == pytest.approx(np.array([[5, -1, 2]] * 2))
+
+
+def test_a_data_frame_lends_its_labels():
+    frame = pd.DataFrame({"red": [0.1, 0.3], "blue": [0.2, 0.1]}, index=["low", "high"])
+    models = air.ModelClass.bernoulli(frame)
+    assert (models.hypotheses, models.actions) == (("low", "high"), ("red", "blue"))
+    assert air.ModelClass.bernoulli(frame, actions=["a", "b"]).actions == ("a", "b")
+    assert air.ModelClass.pricing([5, 9], frame).actions == ("5", "9")
+    assert air.ModelClass.bernoulli(pd.concat([frame, frame])).hypotheses == tuple("0123")
+
+
+def test_a_builder_neither_keeps_nor_freezes_its_input():
+    means = np.array([[0.25, 0.5]])
+    built = air.ModelClass.bernoulli(means), air.ModelClass.feedback_graph(np.eye(2), means)
+    means[:] = 0
+    assert [models.rewards.tolist() for models in built] == [[[0.25, 0.5]]] * 2
+
+
+def test_labels_taken_from_another_class_are_still_counted():
+    with pytest.raises(air.InputError, match="Expected 3 action labels"):
+        air.ModelClass.bernoulli([[0.1, 0.2, 0.3]], actions=air.ModelClass.two_arms().actions)
+
+
+def test_a_price_given_as_an_int_is_shown_as_a_label():
+    with pytest.raises(air.InputError, match='write "18"'):
+        air.AIR(air.example("pricing"), 0.1, allowed=[18])
