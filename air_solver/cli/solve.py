@@ -115,6 +115,11 @@ def _show(solution: Solution) -> None:
         f"Value {solution.value:.6g}, certified to lie in "
         f"[{solution.lower:.9g}, {solution.upper:.9g}] (gap {solution.gap:.1e})."
     )
+    if isinstance(solution.problem, DEC) and solution.upper < 0:
+        say(
+            "It is negative because every hypothesis is easily told from this reference. "
+            "`air-solver curve` gives the DEC over mixtures of them, at the worst reference."
+        )
     policy = list(zip(solution.problem.models.actions, solution.policy, strict=True))
     played = policy if len(policy) <= _SHOWN else [row for row in policy if row[1] >= 5e-5]
     show_table(["action", "probability"], [(action, f"{p:.4f}") for action, p in played])

@@ -16,6 +16,9 @@ from air_solver.rules.rule import Rule
 
 DEFAULT_HORIZON = 1000
 
+MAX_HORIZON = 10**11
+"""Past this even the quickest rule takes hours over one run, which no second core can share."""
+
 SUMMARY_COLUMNS = 200
 """A summary keeps each run's regret at no more than this many evenly spaced rounds."""
 
@@ -70,6 +73,8 @@ def plan_study(
     if horizon is None:
         horizon = environment.rounds or DEFAULT_HORIZON
     horizon = checks.whole(horizon, "horizon")
+    if horizon > MAX_HORIZON:
+        raise InputError(f"A horizon of {horizon:,} is too long; the limit is {MAX_HORIZON:,}.")
     return Study(
         as_rule(rule),
         models,

@@ -86,16 +86,25 @@ def _has_row_per_price(table: Table, named: int, others: list[int]) -> bool:
         return False
     if table.keys[named] in NAME_HEADINGS:
         return False
-    names = [row[named] for row in table.sample]
+    names = [row[named] for row in table.sample if cells.heading(row[named]) not in PRIOR_HEADINGS]
+    if not names:
+        return False
     money = all(cells.is_number(name) and _MONEY.search(name) for name in names)
     return money or (table.keys[named].startswith("price") and cells.is_number(names[0]))
 
 
 def _read_by_price(table: Table, named: int, curves: list[int], names: list[str]) -> ModelClass:
+    weights = None
+    weighting = np.array([cells.heading(name) in PRIOR_HEADINGS for name in names])
+    if weighting.sum() > 1:
+        table.refuse(np.flatnonzero(weighting)[1], None, "a second row of weights; keep one.")
+    if weighting.any():
+        weights = [table.take(weighting).numbers(j)[0] for j in curves]
+        table = table.take(~weighting)
     prices, means = table.numbers(named), np.array([table.probabilities(j) for j in curves])
     with source.blaming(table.name):
-        hypotheses = [table.header[j] for j in curves]
-        return ModelClass.bernoulli(means, payoff=prices, actions=names, hypotheses=hypotheses)
+        labels = {"hypotheses": [table.header[j] for j in curves], "actions": table.labels(named)}
+        return ModelClass.bernoulli(means, payoff=prices, prior=weights, **labels)
 
 
 def _refuse_turned(table: Table, named: int, actions: list[int]) -> None:

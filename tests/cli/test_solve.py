@@ -51,3 +51,8 @@ def test_bad_input_is_one_sentence_and_status_2(options, message):
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
     assert result.stderr.count("\n") == 1
+
+
+def test_a_negative_dec_is_explained():
+    assert "air-solver curve" in run("feedback-graph", "--gamma", 10).output
+    assert "air-solver curve" not in run("two-arms", "--gamma", 1).output

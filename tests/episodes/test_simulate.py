@@ -93,7 +93,7 @@ def test_an_interrupt_ends_a_simulation_that_would_take_days(n_jobs):
         if len(reports) == 1:
             timer.start()
 
-    endless = {"horizon": 10**13, "runs": 2, "summary": True}
+    endless = {"horizon": 10**11, "runs": 2, "summary": True}
     with pytest.raises(KeyboardInterrupt):
         air.simulate(air.Thompson(), MODELS, n_jobs=n_jobs, progress=progress, **endless)
     count = len(reports)
@@ -148,6 +148,7 @@ def test_an_unseeded_simulation_says_which_seed_it_took():
         ({"truth": "w"}, 'no hypothesis "w"'),
         ({"truth": [0.1, 0.2, 0.3]}, "air.Means"),
         ({"horizon": 0}, "horizon"),
+        ({"horizon": 10**14, "summary": True}, "too long; the limit is"),
         ({"runs": 2.5}, "runs"),
         ({"seed": -1}, "seed"),
         ({"delay": -1}, "delay"),

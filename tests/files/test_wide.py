@@ -146,6 +146,18 @@ def test_demand_curves_may_run_down_the_columns(load, corner, sign):
     assert (models.hypotheses, models.rewards.tolist()) == (("low", "high"), [[5, 5], [9, 16]])
 
 
+@pytest.mark.parametrize("corner", ["Price", ""])
+@pytest.mark.parametrize("row", [0, 2])
+def test_curves_down_the_columns_take_their_prior_from_a_row(load, corner, row):
+    rows = ["$10,0.5,0.9", "$20,0.25,0.8"]
+    rows.insert(row, "Weight,1,3")
+    models = load("\n".join([f"{corner},low,high", *rows]))
+    assert (models.actions, models.prior.tolist()) == (("$10", "$20"), [0.25, 0.75])
+    assert models.rewards.tolist() == [[5, 5], [9, 16]]
+    with pytest.raises(air.InputError, match="a second row of weights"):
+        load("\n".join([f"{corner},low,high", *rows, "prior,1,1"]))
+
+
 @pytest.mark.parametrize("text", ["Arm,x\na,.5", "h,x,payoff\na,.5,1", "h,x\na,.5\nprior,1"])
 def test_another_table_with_a_row_per_action_is_refused(load, text):
     with pytest.raises(air.InputError, match="the rows are actions"):
