@@ -19,7 +19,7 @@ from air_solver.errors import ConvergenceError
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.model_class import ModelClass
-from air_solver.objectives.dec import DEC, _read_reference
+from air_solver.objectives.dec import DEC, read_dec_reference
 
 _MOST_GAMES = 2000
 
@@ -162,7 +162,7 @@ def _problem(
 
 
 def _rewards_of(models: ModelClass, reference: Any) -> Array:
-    return _read_reference(models, reference, "squared")[1]
+    return read_dec_reference(models, reference, "squared")[1]
 
 
 def _unopposed(policy: Array, count: int) -> Equilibrium:

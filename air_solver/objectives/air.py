@@ -91,6 +91,8 @@ class AIR(InformationProblem):
         self._take(models, allowed)
         self._pose(ENVIRONMENTS[environment], eta, reference, log_reference, policy, belief)
 
+    __new__.__wrapped__ = __init__  # type: ignore[attr-defined]  # for help(AIR)
+
     def __repr__(self) -> str:
         return self._describe(self.environment, f"eta={self.eta:.6g}")
 

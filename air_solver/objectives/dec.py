@@ -45,7 +45,7 @@ class DEC(Problem):
         self._take(models, allowed)
         self.gamma = 0.0 if np.isscalar(gamma) and gamma == 0 else checks.positive(gamma, "gamma")
         self.divergence = checks.choice(divergence, "divergence", DIVERGENCES)
-        self.reference, means = _read_reference(models, reference, divergence)
+        self.reference, means = read_dec_reference(models, reference, divergence)
         self.divergences = np.empty(models.rewards.shape)
         kind = DIVERGENCES.index(divergence)
         diverge(kind, models.likelihood, models.rewards, self.reference, means, self.divergences)
@@ -61,7 +61,7 @@ class DEC(Problem):
         return self._describe(self.divergence, f"gamma={self.gamma:.6g}")
 
 
-def _read_reference(
+def read_dec_reference(
     models: ModelClass, reference: Key | ArrayLike | None, divergence: str
 ) -> tuple[Array, Array]:
     """The reference's (K, O) likelihood and (K,) mean rewards."""

@@ -126,13 +126,11 @@ def most_members(pairs: Pairs) -> int:
     return 1 if pairs.kind == BY_MODEL else len(pairs.gaps)
 
 
-@kernel
 def count_room(pairs: Pairs, limit: int) -> int:
-    """How many pairs there are, counting at most `limit` per index."""
-    count = 0
-    for s in range(len(pairs.spans)):
-        count += min(pairs.spans[s, 1] - pairs.spans[s, 0], limit)
-    return count
+    """Enough room for every pair, counting at most `limit` per index."""
+    if pairs.kind == STOCHASTIC:
+        return int(np.minimum(pairs.spans[:, 1] - pairs.spans[:, 0], limit).sum())
+    return len(pairs.spans) * min(most_members(pairs), limit)
 
 
 def every_pair(game: Game) -> tuple[Array, Array]:

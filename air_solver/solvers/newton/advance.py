@@ -92,17 +92,22 @@ def _residual(point: Point) -> float:
 
 @step
 def _direction(game: Game, point: Point, system: System, move: Move) -> None:
-    """Newton's direction towards primal * slack = target."""
+    """Newton's direction towards primal * slack = target.
+
+    The system is linearised where the values were computed, so its solution includes the pending
+    mass. That saves evaluating again whenever the working set changes.
+    """
     actions, primal, slack, value = point.actions, point.primal, point.slack, point.value
-    centre = 0.0  # any constant will do, and this one loses the fewest digits
-    for a in range(actions):
-        centre += primal[a] * value[a]
+    centre = dot(primal[:actions], value)  # any constant will do, and this loses the fewest digits
     for i in range(size_of(point)):
-        move.slack[i] = move.target[i] / primal[i] if slack[i] > 0 else 0.0
-        move.primal[i] = move.slack[i] + (centre - value[i] if i < actions else value[i] - centre)
+        push = move.target[i] + slack[i] * point.pending[i]
+        pull = centre - value[i] if i < actions else value[i] - centre
+        move.primal[i] = pull + push / primal[i] if slack[i] > 0 else 0.0
     solve_system(game, point, system, move.primal)
     for i in range(size_of(point)):
-        move.slack[i] -= slack[i] + slack[i] * move.primal[i] / primal[i] if slack[i] > 0 else 0.0
+        move.primal[i] -= point.pending[i]
+        after = (move.target[i] - slack[i] * move.primal[i]) / primal[i]
+        move.slack[i] = after - slack[i] if slack[i] > 0 else 0.0
 
 
 @formula

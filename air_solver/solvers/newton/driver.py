@@ -21,8 +21,9 @@ from air_solver.solvers.newton.working_set import PAIRS_PER_RANK, Rules, price_o
 
 WARM, BOLD, CAREFUL = range(3)
 
-_PATIENCE = (30, 100)  # steps of the warm and the bold attempt
-_STEPS_PER_SET = 60  # of the careful one
+_WARM_STEPS = 30
+_BOLD_STEPS = (40, 100)  # if all the pairs fit in the working set, and if they do not
+_STEPS_PER_SET = 60  # of the careful attempt
 _GOAL = 0.98  # of the tolerance; the rest covers the backdrop
 
 
@@ -48,9 +49,10 @@ _rank_of = formula(rank_of)
 def find_saddle(game: Game, strategies: Strategies, tol: float, warm: bool, steps: int) -> int:
     """Overwrite `strategies` with the best found in at most `steps` steps. Returns the number."""
     workspace = _new_workspace(game)
+    bold_steps = _BOLD_STEPS[int(workspace.all_pairs > len(workspace.point.hypotheses))]
     taken, best = 0, math.inf
     for tactic in range(WARM if warm else BOLD, CAREFUL + 1):
-        budget = steps - taken if tactic == CAREFUL else min(steps - taken, _PATIENCE[tactic])
+        budget = min(steps - taken, (_WARM_STEPS, bold_steps, steps)[tactic])
         count, best = _attempt(game, strategies, workspace, tactic, budget, tol, best)
         taken += count
         if best <= _GOAL * tol:
@@ -93,12 +95,9 @@ def _attempt(
     rank, all_pairs, largest, point, spare, inference, system, move = workspace
     warm, careful = tactic == WARM, tactic == CAREFUL
     extra = backdrop(game.gamma, game.pairs.outcomes, tol)
-    # The dearer pricing is beside a step, the more pairs it should bring each time.
-    intake = 1.0 if careful else min(0.1 + all_pairs / (400 * len(point.primal)), 0.6)
-    response = new_response(game.pairs, min(largest, 1 + int(intake * rank)))
-    limit = PAIRS_PER_RANK * rank
-    size = limit if careful and largest < limit else (2 * rank if careful else rank // 2)
-    seed(game, strategies, warm, size, limit, inference.scratch, point)
+    size, intake, keep = _appetite(game, workspace, careful)
+    response = new_response(game.pairs, min(largest, intake))
+    seed(game, strategies, warm, size, PAIRS_PER_RANK * rank, inference.scratch, point)
     age = 0  # steps since the slacks were set
     for count in range(steps + 1):
         upper = evaluate(game, point, extra, inference)
@@ -120,22 +119,34 @@ def _attempt(
             margin = gap if careful else 0.1 * gap
             widen(game, point, lower - margin, upper + margin)
         settled = inner_gap < max(1e-3 * gap, tol / 2) or age > _STEPS_PER_SET
-        changed, age = False, age + 1
+        age += 1
         if settled if careful else largest > 1:
-            rules = Rules(rank, tol, inner_gap, priced, not careful, warm and count == 0)
-            changed = revise(game, point, inference, response, rules, spare)
+            rules = Rules(rank, tol, inner_gap, priced, keep, warm and count == 0 and not keep)
+            gained = revise(game, point, inference, response, rules, spare)
             point, spare = spare, point
-        if changed and careful:
-            spread_evenly(game, point)
-            age = 0
-            continue
-        if changed:
-            evaluate(game, point, extra, inference)
+            if careful and gained:
+                spread_evenly(game, point)
+                age = 0
+                continue
         factor_system(game, point, inference, system)
         advance(game, point, system, move, tol, careful)
         if all_pairs * rank > 50_000 or rank > 200:
             check_interrupt()
     return count, best
+
+
+@formula
+def _appetite(game: Game, workspace: Workspace, careful: bool) -> tuple[int, int, int]:
+    """How many pairs an index starts with, may gain at a time, and keeps even if they are idle."""
+    rank, limit = workspace.rank, PAIRS_PER_RANK * workspace.rank
+    if careful:
+        return limit if workspace.largest < limit else 2 * rank, rank + 1, limit
+    if game.gamma == 0:
+        # With no curvature a pair costs little, and one that is dropped is soon wanted again.
+        return 2 * rank, 3 * rank, 2 * rank
+    # The dearer pricing is beside a step, the more pairs it should bring.
+    share = min(0.1 + workspace.all_pairs / (400 * len(workspace.point.primal)), 0.6)
+    return rank // 2, 1 + int(share * rank), 0
 
 
 @step

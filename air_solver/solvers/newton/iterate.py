@@ -32,6 +32,7 @@ class Point(NamedTuple):
     primal: Array
     slack: Array
     value: Array  # of each action against the belief, and of each pair against the policy
+    pending: Array  # mass added since the values were computed
 
 
 class Inference(NamedTuple):
@@ -48,7 +49,8 @@ class Inference(NamedTuple):
 def new_point(actions: int, indices: int, capacity: int) -> Point:
     size = actions + capacity
     starts, hypotheses = np.empty(indices + 1, np.int64), np.empty(capacity, np.int64)
-    return Point(actions, starts, hypotheses, np.empty(size), np.empty(size), np.empty(size))
+    primal, slack, value, pending = np.empty(size), np.empty(size), np.empty(size), np.zeros(size)
+    return Point(actions, starts, hypotheses, primal, slack, value, pending)
 
 
 @routine
@@ -88,7 +90,7 @@ def evaluate(game: Game, point: Point, extra: float, inference: Inference) -> fl
             weigh_scores(game, cell_weights, log_posterior, s, scratch)
         for j in span(point.starts, s):
             value = pair_value(game.pairs, policy, scratch, s, point.hypotheses[j])
-            point.value[point.actions + j] = value
+            point.value[point.actions + j], point.pending[point.actions + j] = value, 0.0
             best = max(best, value)
     return best
 

@@ -51,7 +51,7 @@ class Rules(NamedTuple):
     tol: float
     gap: float  # of the game on the working set
     admit: bool  # the pairs that pricing found
-    prune: bool  # the idle ones
+    keep: int  # an index with more pairs than this loses its idle ones
     thin: bool  # the light ones of an index that has more than it needs
 
 
@@ -59,8 +59,8 @@ class Rules(NamedTuple):
 def revise(
     game: Game, old: Point, inference: Inference, response: Response, rules: Rules, new: Point
 ) -> bool:
-    """Copy `old` into `new`, with some pairs more and some fewer. Returns whether any were."""
-    count, changed = 0, False
+    """Copy `old` into `new`, with some pairs more and some fewer. Returns whether it gained any."""
+    count, gained = 0, False
     for a in range(old.actions):
         new.primal[a], new.slack[a], new.value[a] = old.primal[a], old.slack[a], old.value[a]
     for s in range(len(game.log_reference)):
@@ -69,17 +69,19 @@ def revise(
             continue
         block = summarise(old, s)
         weigh_curvature(inference, s)
+        prune = block.size > rules.keep
         surplus = block.size - 1.5 * rules.rank if rules.thin else 0.0
         for j in span(old.starts, s):
             i = old.actions + j
             light = surplus > 0 and old.primal[i] * block.size < 0.1 * block.mass
-            if light or (rules.prune and _is_idle(game, old, inference, block, j)):
-                surplus, changed = surplus - 1, True
+            unwanted = light or (prune and _is_idle(game, old, inference, block, j))
+            if unwanted and not _is_needed(game, old, inference, s, j):
+                surplus -= 1
             else:
-                _put(new, count, old.hypotheses[j], old.primal[i], old.slack[i], old.value[i])
+                _put(new, count, old.hypotheses[j], old.primal[i], old.slack[i], old.value[i], 0.0)
                 count += 1
         # Until a block of full rank settles, some pair always beats it, to no purpose.
-        unsettled = block.best - block.value if block.size >= 1.2 * rules.rank else 0.0
+        unsettled = block.best - block.value if block.size >= 1.2 * rules.rank + rules.keep else 0.0
         bar = block.best + min(unsettled, rules.gap) + 0.1 * rules.tol
         for bucket in range(len(response.values) if rules.admit else 0):
             m, value = response.hypotheses[bucket, s], response.values[bucket, s]
@@ -88,10 +90,10 @@ def revise(
                     count = _evict(new, start, count)
                 stiffness = curvature(game.pairs.likelihood[m], inference.scratch)
                 mass, slack = _entry(block, value, stiffness)
-                _put(new, count, m, mass, slack, value)
-                count, changed = count + 1, True
+                _put(new, count, m, mass, slack, value, mass)
+                count, gained = count + 1, True
     new.starts[-1] = count
-    return changed
+    return gained
 
 
 @formula
@@ -99,10 +101,20 @@ def _is_idle(game: Game, point: Point, inference: Inference, block: Block, j: in
     """Whether pair j lags its block, and would still lag it with its own mass taken away."""
     i = point.actions + j
     lag = min(point.slack[i], 2 * (block.value + block.slack - point.value[i]))
-    if not lag > 2 * block.slack:
+    if not lag > 4 * block.slack:
         return False
     stiffness = curvature(game.pairs.likelihood[point.hypotheses[j]], inference.scratch)
     return lag > point.primal[i] * stiffness
+
+
+@formula
+def _is_needed(game: Game, point: Point, inference: Inference, s: int, j: int) -> bool:
+    """Whether pair j supplies most of some outcome, whose score would plunge without it."""
+    likelihood, mass = game.pairs.likelihood[point.hypotheses[j]], point.primal[point.actions + j]
+    needed = False
+    for d in range(len(likelihood)):
+        needed |= 2 * mass * likelihood[d] > inference.joint[s, d]
+    return needed
 
 
 @formula
@@ -116,9 +128,12 @@ def _entry(block: Block, value: float, stiffness: float) -> tuple[float, float]:
 
 
 @formula
-def _put(point: Point, j: int, m: int, mass: float, slack: float, value: float) -> None:
+def _put(
+    point: Point, j: int, m: int, mass: float, slack: float, value: float, pending: float
+) -> None:
     i = point.actions + j
     point.hypotheses[j], point.primal[i], point.slack[i], point.value[i] = m, mass, slack, value
+    point.pending[i] = pending
 
 
 @formula
@@ -137,6 +152,6 @@ def _evict(point: Point, start: int, end: int) -> int:
     for j in range(start, end):
         if primal[j] * slack[idlest] < primal[idlest] * slack[j]:
             idlest = j
-    value = point.value[point.actions + last]
-    _put(point, idlest, point.hypotheses[last], primal[last], slack[last], value)
+    value, pending = point.value[point.actions + last], point.pending[point.actions + last]
+    _put(point, idlest, point.hypotheses[last], primal[last], slack[last], value, pending)
     return last
