@@ -78,7 +78,7 @@ def start_arms(arms: IndependentArms, pinned: bool, eta: float | None, tol: floa
     count = len(arms.actions)
     strategies = ArmsStrategies.empty(count)
     memory = ArmsMemory(*ledger.new_accounts(count), *Iterate.cold(count), strategies.drift)
-    tuning = ledger.new_tuning(eta, count, arms.reward_range, tol)
+    tuning = ledger.new_tuning(eta, count, arms.reward_range, tol, damped=False)
     game = ArmsGame(arms.low, arms.high, np.ones(count, np.bool_), np.zeros(count))
     return ArmsState(memory, tuning, pinned, game, strategies, np.zeros(3))
 

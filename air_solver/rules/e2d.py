@@ -149,7 +149,7 @@ class E2D(Rule):
         eta = None if self.gamma is None else 1 / self.gamma
         return E2DState(
             memory,
-            ledger.new_tuning(eta, hypotheses, models.reward_range, tol),
+            ledger.new_tuning(eta, hypotheses, models.reward_range, tol, damped=False),
             _SOLVER.link(),
             models.likelihood,
             posterior.log_likelihood,

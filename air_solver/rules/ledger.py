@@ -29,10 +29,13 @@ class Tuning(NamedTuple):
     log_indices: float
     reward_range: float
     tol: float
+    damped: bool  # see `learning_rate`
 
 
-def new_tuning(eta: float | None, indices: int, reward_range: float, tol: float) -> Tuning:
-    return Tuning(float(eta or 0), math.log(max(indices, 2)), reward_range, tol)
+def new_tuning(
+    eta: float | None, indices: int, reward_range: float, tol: float, damped: bool
+) -> Tuning:
+    return Tuning(float(eta or 0), math.log(max(indices, 2)), reward_range, tol, damped)
 
 
 def new_accounts(indices: int) -> tuple[Array, Array, Array]:
@@ -45,10 +48,18 @@ def new_accounts(indices: int) -> tuple[Array, Array, Array]:
 
 @step
 def learning_rate(tuning: Tuning, memory: Any) -> float:
-    """eta = log(S) / (reward range + the sum of max(upper, 0) so far), unless it is fixed."""
+    """eta = log(S) / (reward range + the sum of max(upper, 0) so far), unless it is fixed.
+
+    With prompt feedback no G exceeds that denominator. Late scores were set against a stale
+    reference and can overshoot, and in a `damped` rule G then takes its place. That stops the
+    adversarial game on a listed class from swinging; the other games did no better for it.
+    """
     if tuning.eta > 0:
         return tuning.eta
-    return tuning.log_indices / (tuning.reward_range + memory.totals[SPENT])
+    budget = tuning.reward_range + memory.totals[SPENT]
+    for s in range(len(memory.scores) if tuning.damped else 0):
+        budget = max(budget, memory.scores[s])
+    return tuning.log_indices / budget
 
 
 @step

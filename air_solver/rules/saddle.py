@@ -141,7 +141,9 @@ def start_saddle(
     capacity = indices * min(games.most_members(pairs), solver.pairs_per_index(pairs))
     policy, belief, log_posterior = solver.allocate(pairs, capacity)
     memory = SaddleMemory(*ledger.new_accounts(indices), np.zeros(indices), policy, *belief)
-    tuning = ledger.new_tuning(eta, int(paired), models.reward_range, tol)
+    tuning = ledger.new_tuning(
+        eta, int(paired), models.reward_range, tol, damped=kind == games.ADVERSARIAL
+    )
     link = solver.link() if isinstance(solver, CompiledSolver) else Link(0, 0)
     state = SaddleState(
         memory,

@@ -117,3 +117,11 @@ def test_late_feedback_does_not_inflate_the_scores_of_dismissed_indices(rule):
     models = demand(np.random.default_rng(7), 20, 6)
     runs = air.simulate(rule, models, horizon=1000, runs=6, delay=100, seed=0)
     assert runs.certificate.mean() < 1000 * models.reward_range
+
+
+def test_a_score_that_overshoots_lowers_eta():
+    rule, models = air.AMS(), noisy(np.random.default_rng(8), 5, 3)
+    state = rule.start(models)
+    state.memory.scores[1] = 50
+    state.plan(np.ones(3, bool), np.empty(3))
+    assert rule.solution(models, state).problem.eta == pytest.approx(np.log(3) / 50)
