@@ -16,7 +16,6 @@ import numpy as np
 
 from air_solver.analysis.inputs import TooLargeError, gaps_of
 from air_solver.analysis.linear import Equilibrium, distribution, largest, matrix_game
-from air_solver.errors import ConvergenceError
 from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.objectives.dec import DIVERGENCES, diverge
@@ -78,7 +77,11 @@ def _refine(game: HullGame, tol: float) -> Equilibrium:
     best = Equilibrium(np.full(actions, 1 / actions), met / met.sum(), -np.inf, np.inf)
     scales, retries = np.ones(actions), 0
     while best.upper - best.lower > tol and retries < _RETRIES:
-        policy, estimators, multipliers = _solve_conic(game, scales, *np.nonzero(met))
+        solved = _solve_conic(game, scales, *np.nonzero(met))
+        if solved is None:  # a numerical breakdown, which other scales usually avoid
+            scales, retries = np.sqrt(scales * best.policy.clip(1e-3)), retries + 1
+            continue
+        policy, estimators, multipliers = solved
         # A solver may leave an estimator just outside its cone where an action is not played.
         policies = [(1 - share) * policy + share / actions for share in _EXPLORATION]
         policy = min(policies, key=lambda p: _worth(game, p, estimators)[met].max())
@@ -96,12 +99,16 @@ def _refine(game: HullGame, tol: float) -> Equilibrium:
         else:
             retries += 1
         scales = policy.clip(min(1, 1 / game.gamma) * 0.1**retries)
+    if best.lower == -np.inf:  # every solve broke down; these bounds need none
+        masses, lower = _reweigh(game, best.belief)
+        return Equilibrium(best.policy, masses, lower, float((game.gaps @ best.policy).max()))
     return best
 
 
 def _solve_conic(
     game: HullGame, scales: Array, hypothesis: Array, comparator: Array
-) -> tuple[Array, Array, Array]:
+) -> tuple[Array, Array, Array] | None:
+    """The policy, the estimators and the pairs' multipliers; None if the solver breaks down."""
     import cvxpy as cp
     from scipy import sparse
 
@@ -130,10 +137,10 @@ def _solve_conic(
         warnings.filterwarnings("ignore", "Solution may be inaccurate")  # the bracket judges it
         try:
             problem.solve(cp.CLARABEL, accept_unknown=True, **_PRECISION)
-        except cp.SolverError as error:
-            raise ConvergenceError(f"The DEC over the convex hull failed: {error}") from None
+        except cp.SolverError:
+            return None
     if policy.value is None or estimators.value is None:
-        raise ConvergenceError(f"The DEC over the convex hull ended as {problem.status}.")
+        return None
     found = np.reshape(estimators.value, (count, actions, width))
     return distribution(np.asarray(policy.value)), found, pairs.dual_value
 

@@ -1,5 +1,6 @@
 import itertools
 
+import cvxpy
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -140,3 +141,31 @@ def test_bad_input():
         air.constrained_dec(air.ModelClass.two_arms(), -1)
     with pytest.raises(air.InputError, match="gamma"):
         air.hull_dec(air.ModelClass.two_arms(), 0)
+
+
+def break_down(monkeypatch, times):
+    """Make the conic solver fail on its first calls, as it does on a badly scaled programme."""
+    solve, calls = cvxpy.Problem.solve, itertools.count()
+
+    def failing(*arguments, **options):
+        if next(calls) < times:
+            raise cvxpy.SolverError
+        return solve(*arguments, **options)
+
+    monkeypatch.setattr(cvxpy.Problem, "solve", failing)
+
+
+def test_the_hull_dec_survives_a_breakdown_of_its_solver(monkeypatch):
+    models = bernoulli(0, 5, 3)
+    expected = air.hull_dec(models, 10).value
+    break_down(monkeypatch, times=1)
+    assert air.hull_dec(models, 10).value == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_hull_dec_keeps_a_true_bracket_if_every_solve_breaks_down(monkeypatch):
+    models = bernoulli(0, 5, 3)
+    expected = air.hull_dec(models, 10).value
+    break_down(monkeypatch, times=np.inf)
+    with pytest.raises(air.ConvergenceError) as caught:
+        air.hull_dec(models, 10)
+    assert -np.inf < caught.value.solution.lower <= expected <= caught.value.solution.upper < 1
