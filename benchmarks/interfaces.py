@@ -105,6 +105,9 @@ def files() -> Iterator[Case]:
     def load(suffix: str, n: int) -> Work:
         return partial(air.load, saved(n, suffix))
 
+    def chosen(k: int) -> Work:
+        return partial(air.load, saved(5, actions=k), columns=bandit(5, k).actions[::2])
+
     def means(rounds: int) -> Work:
         np.savetxt("means.csv", chances(rounds, 3), "%.4f", ",", header="a,b,c", comments="")
         return partial(air.load_means, "means.csv")
@@ -113,6 +116,7 @@ def files() -> Iterator[Case]:
         yield Case(f"load, {suffix}", "hypotheses", 300, large, partial(load, suffix))
         yield on_class(f"save, {suffix}", 300, large, air.save, f"out.{suffix}")
     yield Case("load, csv", "actions", 30, 3000, lambda k: partial(air.load, saved(5, actions=k)))
+    yield Case("load, columns=", "actions", 30, 3000, chosen)
     yield Case("load_means", "rounds", 1000, 100_000, means)
 
 
@@ -221,10 +225,10 @@ def analyses() -> Iterator[Case]:
     yield on_class("classify", 23, 2300, air.classify)
     yield Case("classify", "actions", 4, 40, lambda k: partial(air.classify, bandit(23, k)), 2)
     yield on_class("air_curve", 7, 230, air.air_curve)
-    yield on_class("dec_curve", 7, 230, air.dec_curve)
+    yield on_class("dec_curve", 7, 70, air.dec_curve)
     yield on_class("hull_dec", 23, 2300, air.hull_dec, 7.0)
     yield on_class("localised_dec", 23, 2300, air.localised_dec, 7.0, 0.3)
-    yield on_class("constrained_dec", 7, 70, air.constrained_dec, 0.2)
+    yield on_class("constrained_dec", 23, 230, air.constrained_dec, 0.2)
     yield on_class("average_constrained_dec", 23, 2300, air.average_constrained_dec, 0.2)
     yield on_class("verify", 4, 40, air.verify)
 

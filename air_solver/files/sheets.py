@@ -89,6 +89,10 @@ class TextSheet(Sheet):
         # pandas loses a cell or a row after it skips a line that ends in a lone carriage return.
         if len(self.data) < BULK_BYTES or self.lone_returns:
             return None
+        if (
+            len(self.top) < SAMPLE_ROWS < len(numeric)
+        ):  # a few long rows: pandas's cost is by the column
+            return None
         import pandas as pd
 
         # Before pandas 3.1 the default converter can be off in the last digit.

@@ -1,9 +1,11 @@
 """A sheet as headed columns of labels and numbers, with messages that name the cell."""
 
 import copy
+import functools
 import os
 import re
-from collections.abc import Container, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Mapping
 from pathlib import Path
 from typing import NoReturn, Self
 
@@ -67,7 +69,9 @@ class Table:
 
     def find(self, headings: Container[str]) -> int | None:
         """The column with one of these headings, if there is one."""
-        found = [j for j in self.columns if self.keys[j] in headings]
+        return self._only([j for j in self.columns if self.keys[j] in headings])
+
+    def _only(self, found: list[int]) -> int | None:
         if len(found) > 1:
             first, second = (f'"{self.header[j]}"' for j in found[:2])
             raise InputError(
@@ -78,18 +82,27 @@ class Table:
 
     def column(self, name: object) -> int:
         """The column that a user names: exactly, or else in any letter case."""
-        exact = [j for j in self.columns if self.header[j] == cells.label(str(name))]
-        found = exact[0] if exact else self.find({cells.heading(str(name))})
+        alike = self._by_key.get(cells.heading(str(name)), [])
+        exact = [j for j in alike if self.header[j] == cells.label(str(name))]
+        found = exact[0] if exact else self._only(alike)
         if found is None:
             known = ", ".join(f'"{self.header[j]}"' for j in self.columns[:12])
             more = ", ..." if self.columns[12:] else ""
             raise InputError(f'{self.name} has no column "{name}"; it has {known}{more}.')
         return found
 
+    @functools.cached_property
+    def _by_key(self) -> dict[str, list[int]]:
+        columns = defaultdict(list)
+        for j in self.columns:
+            columns[self.keys[j]].append(j)
+        return columns
+
     def without(self, columns: Container[int]) -> Self:
         """The table less some columns."""
         table = copy.copy(self)
         table.columns = [j for j in self.columns if j not in columns]
+        vars(table).pop("_by_key", None)
         return table
 
     def take(self, rows: Array) -> Self:
@@ -152,15 +165,16 @@ class Table:
                 self.refuse(column.index(cell), j, str(error))
         return np.fromiter(map(parsed.__getitem__, column), float, len(column))
 
-    def probabilities(self, j: int, advice: str = "") -> Array:
-        """A column of numbers from 0 to 1."""
+    def probabilities(self, j: int, advice: Callable[[Self, int], str] | None = None) -> Array:
+        """A column of numbers from 0 to 1. If it is not one, `advice` adds to the message."""
         values = self.numbers(j)
         if values.min() < 0 or values.max() > 1:
             i = int(np.argmax((values < 0) | (values > 1)))
             cell = self.text(j)[i].strip()
             percent = 1 < values[i] <= 100 and cell[0].isdecimal() and cell[-1].isdecimal()
             hint = f" For a percentage write {cell}%." if percent else ""
-            self.refuse(i, j, f"{cell} is not a probability.{hint}{advice}")
+            hint += advice(self, j) if advice else ""
+            self.refuse(i, j, f"{cell} is not a probability.{hint}")
         return values
 
     def _selected(self, column: Array) -> Array:

@@ -55,8 +55,7 @@ def read_wide(
         table = table.take(np.arange(len(table)) != payoff_rows[0])
         del names[payoff_rows[0]]
     _check_rows(table, names)
-    advice = {j: "" if _mostly_fractions(table, j) else _SKIP_COLUMN for j in actions}
-    means = np.array([table.probabilities(j, advice[j]) for j in actions]).T
+    means = np.array([table.probabilities(j, _skipping_advice) for j in actions]).T
     weights = None if prior is None else table.numbers(prior)
     if payoff is None or isinstance(payoff, str):
         payoff = _payoff_from_headings(table, actions, payoff)
@@ -153,6 +152,10 @@ def _name_column(table: Table) -> int:
 
 def _mostly_fractions(table: Table, j: int) -> bool:
     return 2 * sum(cells.is_fraction(row[j]) for row in table.sample) >= len(table.sample)
+
+
+def _skipping_advice(table: Table, j: int) -> str:
+    return "" if _mostly_fractions(table, j) else _SKIP_COLUMN
 
 
 def _check_headings(table: Table, named: int, actions: list[int]) -> None:

@@ -164,6 +164,11 @@ def test_another_table_with_a_row_per_action_is_refused(load, text):
         load(text)
 
 
+def test_a_skipped_column_cannot_be_chosen(load):
+    with pytest.raises(air.InputError, match='has no column "b"'):
+        load("h,a,b\nx,0.5,0.2\n", skip_columns=["b"], columns=["a", "b"])
+
+
 def test_a_slip_in_the_only_row_is_not_taken_for_a_remark(load):
     with pytest.raises(air.InputError, match='"abc" is not a number'):
         load("h,a,b\nx,0.5,abc\n")
