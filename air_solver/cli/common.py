@@ -4,8 +4,10 @@ import contextlib
 import functools
 import json
 import math
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
@@ -15,9 +17,13 @@ from rich.console import Console
 from rich.table import Table
 
 from air_solver.cli.file_options import file_options
+from air_solver.errors import InputError
 from air_solver.files.load import open_problem
 
 Command = Callable[..., Any]
+
+MOST_ROWS = 50
+"""A table of actions stops here; the JSON has them all."""
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
 
@@ -36,6 +42,19 @@ def problem_argument(required: bool = True) -> Callable[[Command], Command]:
         return with_models
 
     return decorate
+
+
+def check_outputs(plot: Path | None, csv: Path | None, inputs: Sequence[str | None]) -> None:
+    """Refuse before the work what could not be saved after it."""
+    for path in filter(None, (plot, csv)):
+        if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+            raise InputError(f"Cannot write {path}: {path.parent} is not a writable folder.")
+        if path.exists() and any(x and os.path.exists(x) and path.samefile(x) for x in inputs):
+            raise InputError(f"Saving to {path} would overwrite an input; choose another name.")
+    if plot is not None:
+        from air_solver.episodes.figures import require_image_path
+
+        require_image_path(plot)
 
 
 def plain(text: object) -> str:
@@ -65,6 +84,11 @@ def show_table(
     for row in rows:
         table.add_row(*(number(cell) if isinstance(cell, float) else plain(cell) for cell in row))
     _console().print(table)
+
+
+def likeliest(policy: Sequence[float] | np.ndarray) -> list[int]:
+    """The `MOST_ROWS` actions that a policy plays most, in their own order."""
+    return sorted(np.argsort(np.negative(policy), kind="stable")[:MOST_ROWS].tolist())
 
 
 def number(value: float) -> str:

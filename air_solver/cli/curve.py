@@ -1,12 +1,14 @@
 """`air-solver curve`: how hard a problem is, from its complexity curves."""
 
 import dataclasses
+from pathlib import Path
 
 import click
 
 from air_solver.analysis.classification import classify
 from air_solver.analysis.curves import air_curve, dec_curve
 from air_solver.cli.common import (
+    check_outputs,
     json_option,
     problem_argument,
     progress_bar,
@@ -24,14 +26,18 @@ from air_solver.hypotheses.model_class import ModelClass
     "--eta", "etas", type=float, multiple=True, help="A point of the AIR curve; repeat it."
 )
 @click.option("--gamma", "gammas", type=float, multiple=True, help="A point of the DEC curve.")
-@click.option("--plot", type=click.Path(dir_okay=False), help="Save a plot (.png, .pdf or .svg).")
+@click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Save a plot (.png, .pdf or .svg).",
+)
 @json_option
 def curve(
     models: ModelClass,
     only: str | None,
     etas: tuple[float, ...],
     gammas: tuple[float, ...],
-    plot: str | None,
+    plot: Path | None,
     as_json: bool,
 ) -> None:
     """Trace the worst-case AIR against eta, and the worst-case DEC against gamma.
@@ -39,11 +45,7 @@ def curve(
     The DEC is taken over the convex hull of the hypotheses. Each curve's exponent suggests how
     regret grows when every round may bring any mixture of them.
     """
-    if plot:
-        from air_solver.analysis.plots import plot_curves
-        from air_solver.episodes.figures import require_image_path
-
-        require_image_path(plot)
+    check_outputs(plot, None, [])
     curves = []
     for name, trace, points in (("air", air_curve, etas), ("dec", dec_curve, gammas)):
         if only in (None, name):
@@ -65,4 +67,6 @@ def curve(
         say("Each value is a lower estimate: the worst reference is searched for.")
         say(f"The exact regime is {regime.regime}, with minimax regret of order {regime.rate}.")
     if plot:
+        from air_solver.analysis.plots import plot_curves
+
         plot_curves(curves, plot)

@@ -13,7 +13,9 @@ from typing import Any
 import click
 
 from air_solver.cli.common import (
+    MOST_ROWS,
     json_option,
+    likeliest,
     problem_argument,
     say,
     show_json,
@@ -109,7 +111,9 @@ def ask(
     else:
         say(f"Batch {decisions.id}: decisions {decisions.id} to {decisions[-1].id}.")
         sizes = Counter(row[1:] for row in rows).most_common()
-        show_table(("action", "probability", "times"), ((*key, n) for key, n in sizes))
+        show_table(("action", "probability", "times"), ((*key, n) for key, n in sizes[:MOST_ROWS]))
+        if len(sizes) > MOST_ROWS:
+            say(f"These are the commonest of {len(sizes):,} actions drawn.")
         say("`air-solver live export --pending` lists them one by one.")
 
 
@@ -203,7 +207,10 @@ def _show_status(now: Status, oldest: list[int]) -> None:
         columns["mean reward"] = ("" if math.isnan(x) else x for x in now.mean_rewards.tolist())
     if now.weights_over == "action":
         columns["weight"] = map("{:.1%}".format, now.weights.values())
-    show_table(list(columns), zip(*columns.values(), strict=True))
+    rows = list(zip(*columns.values(), strict=True))
+    show_table(list(columns), [rows[a] for a in likeliest(now.policy)])
+    if len(rows) > MOST_ROWS:
+        say(f"These are the likeliest of {len(rows):,} actions; --json has them all.")
     if now.weights_over == "hypothesis":
         leaders = [(label, f"{weight:.1%}") for label, weight in now.leaders()]
         show_table(("leading hypothesis", "weight"), leaders)

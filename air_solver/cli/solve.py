@@ -5,11 +5,19 @@ from typing import Any
 import click
 import numpy as np
 
-from air_solver.cli.common import json_option, problem_argument, say, show_json, show_table
+from air_solver.cli.common import (
+    json_option,
+    likeliest,
+    problem_argument,
+    say,
+    show_json,
+    show_table,
+)
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.objectives.air import AIR, MAIR
+from air_solver.objectives.arms_problem import ArmsBelief
 from air_solver.objectives.dec import DEC, DIVERGENCES
 from air_solver.objectives.problem import Problem
 from air_solver.objectives.solution import Solution
@@ -88,6 +96,16 @@ def _pose(
 def _worst_case(solution: Solution) -> list[dict[str, Any]]:
     """The belief's pairs, heaviest first."""
     models, belief = solution.problem.models, solution.belief
+    if isinstance(belief, ArmsBelief):
+        return [
+            {
+                "comparator": models.actions[c],
+                "its rate": belief.own[c],
+                "its rate otherwise": belief.other[c],
+                "probability": belief.weights[c],
+            }
+            for c in np.argsort(-belief.weights, kind="stable")
+        ]
     cells = np.argwhere(belief)[np.argsort(-belief[belief != 0], kind="stable")]
     return [
         {"hypothesis": models.hypotheses[m]}
@@ -120,16 +138,19 @@ def _show(solution: Solution) -> None:
             "It is negative because every hypothesis is easily told from this reference. "
             "`air-solver curve` gives the DEC over mixtures of them, at the worst reference."
         )
-    policy = list(zip(solution.problem.models.actions, solution.policy, strict=True))
-    played = policy if len(policy) <= _SHOWN else [row for row in policy if row[1] >= 5e-5]
-    show_table(["action", "probability"], [(action, f"{p:.4f}") for action, p in played])
+    actions, policy = solution.problem.models.actions, solution.policy
+    played = [a for a in likeliest(policy) if len(policy) <= _SHOWN or policy[a] >= 5e-5]
+    show_table(["action", "probability"], [(actions[a], f"{policy[a]:.4f}") for a in played])
     if len(played) < len(policy):
-        say(f"The other {len(policy) - len(played):,} actions are all but never played.")
+        rest = np.delete(policy, played).sum()
+        say(f"The other {len(policy) - len(played):,} actions have probability {rest:.4f} in all.")
     pairs = [pair for pair in _worst_case(solution) if pair["probability"] >= 5e-5]
     if pairs:
         more = f", heaviest {_SHOWN} of {len(pairs):,}" if pairs[_SHOWN:] else ""
         say(f"The adversary's belief{more}:")
         rows = [
-            [*list(pair.values())[:-1], f"{pair['probability']:.4f}"] for pair in pairs[:_SHOWN]
+            [x if isinstance(x, str) else f"{x:.4f}" for x in pair.values()]
+            for pair in pairs[:_SHOWN]
         ]
-        show_table(list(pairs[0]), rows, text_columns=len(pairs[0]) - 1)
+        labels = sum(isinstance(x, str) for x in pairs[0].values())
+        show_table(list(pairs[0]), rows, text_columns=labels)

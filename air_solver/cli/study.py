@@ -1,18 +1,24 @@
 """What `run` and `compare` share: the options of a simulation, and its report."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from air_solver.cli.common import Command, json_option, progress_bar, say, show_json, show_table
+from air_solver.cli.common import (
+    Command,
+    check_outputs,
+    json_option,
+    progress_bar,
+    say,
+    show_json,
+    show_table,
+)
 from air_solver.episodes.compare import DEFAULT_RUNS, compare
 from air_solver.episodes.comparison import Comparison
 from air_solver.episodes.environments import Adversary, Switch, Truth
 from air_solver.episodes.runs import CERTIFICATE_MEANING
-from air_solver.errors import InputError
 from air_solver.files.means import load_means
 from air_solver.hypotheses import checks
 from air_solver.rules.rule import Rule
@@ -80,7 +86,7 @@ def report(
     **settings: Any,
 ) -> None:
     """Simulate, print the table with `remarks` under it, and save what was asked for."""
-    _check_outputs(plot, csv, [click.get_current_context().params["problem"], means])
+    check_outputs(plot, csv, [click.get_current_context().params["problem"], means])
     named = {name: _truth(name, models) for name in truths or (() if means else default_truths)}
     if means:
         named[Path(means).name] = load_means(means, models)
@@ -106,19 +112,6 @@ def _truth(name: str, models: Any) -> Truth:
     if name.lower() not in TRUTHS:
         checks.position(name, checks.Axis("truth", (*TRUTHS, *hypotheses)))
     return TRUTHS[name.lower()][0]
-
-
-def _check_outputs(plot: Path | None, csv: Path | None, inputs: Sequence[str | None]) -> None:
-    """Refuse before the work what could not be saved after it."""
-    for path in filter(None, (plot, csv)):
-        if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-            raise InputError(f"Cannot write {path}: {path.parent} is not a writable folder.")
-        if path.exists() and any(x and os.path.exists(x) and path.samefile(x) for x in inputs):
-            raise InputError(f"Saving to {path} would overwrite an input; choose another name.")
-    if plot is not None:
-        from air_solver.episodes.figures import require_image_path
-
-        require_image_path(plot)
 
 
 def _show(result: Comparison, remarks: Sequence[str]) -> None:

@@ -54,3 +54,10 @@ def test_bad_input_gets_a_sentence(arguments):
     result = run(*arguments)
     assert (result.exit_code, result.stdout) == (2, "")
     assert len(result.stderr.splitlines()) == 1
+
+
+def test_curve_refuses_an_unwritable_plot_before_its_work(tmp_path):
+    path = str(tmp_path / "missing" / "curves.png")
+    result = CliRunner().invoke(main, ["curve", "two-arms", "--plot", path])
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "not a writable folder" in result.stderr

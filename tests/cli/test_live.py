@@ -83,3 +83,11 @@ def test_every_command_takes_the_options_for_reading_a_file():
     line = "start a.db d.csv --rule thompson --where kind=new --skip-column year"
     assert "may be prices" in live(line, status=2)
     assert live(f"{line} --payoff headings --json")["actions"] == ["5", "9"]
+
+
+def test_tables_of_many_actions_stay_short():
+    live("start a.db --arms 300 --rule uniform --seed 0")
+    for command, note in (("ask --batch 900", "commonest of"), ("status", "likeliest of 300")):
+        shown = live(f"{command} a.db")
+        assert note in shown
+        assert len(shown.splitlines()) < 70

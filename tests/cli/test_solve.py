@@ -56,3 +56,14 @@ def test_bad_input_is_one_sentence_and_status_2(options, message):
 def test_a_negative_dec_is_explained():
     assert "air-solver curve" in run("feedback-graph", "--gamma", 10).output
     assert "air-solver curve" not in run("two-arms", "--gamma", 1).output
+
+
+def test_independent_arms_are_solved_and_shown(tmp_path):
+    arms = air.IndependentArms(200, high=[0.9] + [0.5] * 199)
+    air.save(arms, path := tmp_path / "arms.toml")
+    expected = air.solve(air.AIR(arms, 2.0))
+    document = json.loads(run(path, "--eta", 2, "--json").stdout)
+    first = next(pair for pair in document["belief"] if pair["comparator"] == "0")
+    assert first["its rate"] == pytest.approx(expected.belief.own[0])
+    rest = sum(sorted(expected.policy)[:150])
+    assert f"other 150 actions have probability {rest:.4f}" in run(path, "--eta", 2).stdout
