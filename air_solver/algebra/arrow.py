@@ -12,7 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from air_solver.algebra.lanes import less, load, repeat, total
-from air_solver.algebra.product import PANEL, clear, padded, subtract_product, subtract_row, tiles
+from air_solver.algebra.product import (
+    PANEL,
+    clear,
+    padded,
+    subtract_multiple,
+    subtract_product,
+    subtract_rows,
+    tiles,
+)
 from air_solver.compiling import Array, check_interrupt, formula, routine, step
 
 ROUNDING = 1e-15
@@ -66,8 +74,8 @@ def _eliminate(rows: Array, weights: Array, start: int, end: int, last_column: i
             columns, terms = (top + shift, width), (start, top)
             subtract_product(rows, panel, columns, rows, shift, weights, rows, terms)
         for r in range(top, panel[1]):
-            for k in range(top, r):
-                subtract_row(rows, r, (r + shift, width), rows[k, r + shift] * weights[k], rows, k)
+            if r > top:
+                subtract_rows(rows, r, (r + shift, width), rows, shift, weights, rows, (top, r))
             least, pivot = weights[r], rows[r, r + shift]
             weights[r] = 1 / (least + pivot if (pivot > 0) == (least > 0) else least - pivot)
         if top % 64 < PANEL and 64 * (top - start) * width > _LONG_WORK:
@@ -95,19 +103,25 @@ def _forward(arrow: Arrow, start: int, end: int, last_column: int, vector: Array
     shift = last_column - end
     for r in range(start, end):
         strip[0, r + shift] = vector[r]
+    following = vector[start]
     for r in range(start, end):
-        vector[r] = strip[0, r + shift]
-        subtract_row(strip, 0, (r + shift + 1, rows.shape[1]), vector[r] * weights[r], rows, r)
+        vector[r], scaled = following, following * weights[r]
+        if r + 1 < end:  # worked out apart, so that the next row need not wait for the store
+            following = strip[0, r + shift + 1] - scaled * rows[r, r + shift + 1]
+        subtract_multiple(strip, 0, (r + shift + 1, rows.shape[1]), scaled, rows, r)
 
 
 @formula
 def _backward(arrow: Arrow, start: int, end: int, last_column: int, vector: Array) -> None:
+    """Row by row from the last. A tile's own unknowns are summed singly, as they are too newly
+    stored for a vector load to see without a stall."""
     rows, weights, strip = arrow
     shift = last_column - end
-    for c in range(tiles(start + shift, last_column).start, last_column):
-        strip[0, c] = 0.0  # hides whatever stands left of the diagonal
     for r in range(end - 1, start - 1, -1):
-        known = repeat(0.0)
-        for c in tiles(r + shift + 1, rows.shape[1]):
+        far, known = padded(r + shift + 1), repeat(0.0)
+        for c in tiles(far, rows.shape[1]):
             known = less(known, load(rows, r, c), load(strip, 0, c))
-        vector[r] = strip[0, r + shift] = (vector[r] + total(known)) * weights[r]
+        rest = vector[r] + total(known)
+        for c in range(far - 1, max(r + shift, 0), -1):
+            rest -= rows[r, c] * strip[0, c]
+        vector[r] = strip[0, r + shift] = rest * weights[r]

@@ -62,12 +62,33 @@ def subtract_product(
             store(out, r + 3, c, sum3)
         r += PANEL
     for row in range(r, end):
-        for k in range(max(terms[0], 0), terms[1]):
-            subtract_row(out, row, columns, left[k, row + shift] * weights[k], right, k)
+        subtract_rows(out, row, columns, left, shift, weights, right, terms)
 
 
 @formula
-def subtract_row(out: Array, row: int, columns: Span, factor: float, right: Array, k: int) -> None:
+def subtract_rows(
+    out: Array,
+    row: int,
+    columns: Span,
+    left: Array,
+    shift: int,
+    weights: Array,
+    right: Array,
+    terms: Span,
+) -> None:
+    """`subtract_product` for one row."""
+    for c in tiles(columns[0], columns[1]):
+        sums = load(out, row, c)
+        for k in range(max(terms[0], 0), terms[1]):
+            factor = times(spread(left, k, row + shift), repeat(weights[k]))
+            sums = less(sums, factor, load(right, k, c))
+        store(out, row, c, sums)
+
+
+@formula
+def subtract_multiple(
+    out: Array, row: int, columns: Span, factor: float, right: Array, k: int
+) -> None:
     """out[row, c] -= factor * right[k, c], over whole tiles."""
     for c in tiles(columns[0], columns[1]):
         store(out, row, c, less(load(out, row, c), repeat(factor), load(right, k, c)))

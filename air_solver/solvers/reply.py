@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.algebra.product import clear, padded, subtract_product, subtract_row
+from air_solver.algebra.product import clear, padded, subtract_multiple, subtract_product
 from air_solver.compiling import Array, formula, routine, step
 from air_solver.objectives.game import FREE, Game
 from air_solver.objectives.terms import dot, least_allowed, span
@@ -141,7 +141,7 @@ def _take_moments(reply: Reply) -> None:
         clear(gradient, pairs + s, 0)
         mass = weights[pairs + s] + 1e-300
         for j in span(reply.tilted.starts, s):
-            subtract_row(gradient, pairs + s, (0, size), -weights[j] / mass, gradient, j)
+            subtract_multiple(gradient, pairs + s, (0, size), -weights[j] / mass, gradient, j)
         weights[pairs + s] = mass * (1 / reply.inertia - 1)
     for a in range(size):
         clear(moments, a, 0)
