@@ -2,9 +2,9 @@
 
 import functools
 import numbers
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.checks import Array, Axis
+from air_solver.hypotheses.frozen import Frozen
 
 MAX_ARMS = 1_000_000
 LEAST_RANGE = 1e-6
@@ -26,43 +27,15 @@ class ArmAxes(NamedTuple):
     outcome: Axis = Axis("outcome", ())
 
 
-class Bandit(ABC):
+class Bandit(Frozen):
     """K labelled actions and a prior over their mean rewards. Immutable."""
 
-    actions: tuple[str, ...]
     axes: ArmAxes
     reward_range: float
 
     @abstractmethod
-    def arguments(self) -> dict[str, Any]:
-        """The constructor's arguments: `type(arms)(**arms.arguments()) == arms`."""
-
-    @abstractmethod
     def draw_means(self, generator: np.random.Generator) -> Array:
         """Mean rewards, (K,), drawn from the prior."""
-
-    def replace(self, **changes: Any) -> Self:
-        """A copy with some of the constructor's arguments changed."""
-        return type(self)(**(self.arguments() | changes))
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, type(self)):
-            return NotImplemented
-        theirs = other.arguments()
-        return all(np.array_equal(ours, theirs[name]) for name, ours in self.arguments().items())
-
-    def __hash__(self) -> int:
-        return hash(self.actions)
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"{type(self).__name__} is immutable; use .replace({name}=...).")
-
-    def __setstate__(self, fields: dict[str, Any]) -> None:
-        """Freeze the arrays, in a copy sent to a worker too."""
-        vars(self).update(fields)
-        for value in fields.values():
-            if isinstance(value, np.ndarray):
-                value.flags.writeable = False
 
 
 class IndependentArms(Bandit):

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from air_solver.hypotheses import checks, families
 from air_solver.hypotheses.checks import Array, Axis
+from air_solver.hypotheses.frozen import Frozen
 
 Labels: TypeAlias = Iterable[object] | None
 
@@ -22,7 +23,7 @@ class Axes(NamedTuple):
     outcome: Axis
 
 
-class ModelClass:
+class ModelClass(Frozen):
     """N hypotheses over K actions and O outcomes. Immutable.
 
     likelihood: (N, K, O), the chance of each outcome of each action under each hypothesis.
@@ -112,35 +113,12 @@ class ModelClass:
         """A copy with some of the constructor's arguments changed."""
         if changes.keys() & {"likelihood", "rewards"}:
             changes.setdefault("payoffs", None)
-        return type(self)(**(self.arguments() | changes))
+        return super().replace(**changes)
 
     def arguments(self) -> dict[str, Any]:
         """The constructor's arguments: `ModelClass(**models.arguments()) == models`."""
         names = ("likelihood", "rewards", "hypotheses", "actions", "outcomes", "prior", "payoffs")
         return {name: getattr(self, name) for name in names}
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, ModelClass):
-            return NotImplemented
-        return all(
-            ours == theirs if isinstance(ours, tuple) else np.array_equal(ours, theirs)
-            for ours, theirs in zip(
-                self.arguments().values(), other.arguments().values(), strict=True
-            )
-        )
-
-    def __hash__(self) -> int:
-        return hash((self.shape, self.actions, self.outcomes))
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"A ModelClass is immutable; use models.replace({name}=...).")
-
-    def __setstate__(self, fields: dict[str, Any]) -> None:
-        """Freeze the arrays, in a copy sent to a worker too."""
-        vars(self).update(fields)
-        for value in fields.values():
-            if isinstance(value, np.ndarray):
-                value.flags.writeable = False
 
     def __repr__(self) -> str:
         return (

@@ -11,6 +11,7 @@ from air_solver.hypotheses.gaussian import LinearGaussian
 from air_solver.objectives.arms_information import Standings
 from air_solver.objectives.arms_linear import LinearWorkspace, measure_actions, rank_actions
 from air_solver.objectives.information import minimise_ratio
+from air_solver.objectives.terms import dot
 from air_solver.rules.rule import compiled_state
 
 
@@ -51,10 +52,10 @@ class LinearState(NamedTuple):
         for i in range(len(theta)):
             normal[i] = generator.standard_normal()
         for i in range(len(theta)):
-            theta[i] = self.memory.mean[i] + _dot(self.memory.root[i], normal)
+            theta[i] = self.memory.mean[i] + dot(self.memory.root[i], normal)
         action, best, ties = -1, -math.inf, 0
         for a in range(len(allowed)):
-            reward = _dot(self.features[a], theta)
+            reward = dot(self.features[a], theta)
             if allowed[a] and reward >= best:
                 ties = ties + 1 if reward == best else 1
                 if ties == 1 or generator.random() * ties < 1:
@@ -66,10 +67,10 @@ class LinearState(NamedTuple):
         mean, root = self.memory
         loading, noise = self.vectors[0], self.noise[action]
         surprise = outcome - _project(self.memory, self.features[action], loading)
-        variance = _dot(loading, loading) + noise
+        variance = dot(loading, loading) + noise
         shrink = 1 / (1 + math.sqrt(noise / variance))
         for i in range(len(mean)):
-            gain = _dot(root[i], loading) / variance
+            gain = dot(root[i], loading) / variance
             mean[i] += gain * surprise
             for j in range(len(mean)):
                 root[i, j] -= shrink * gain * loading[j]
@@ -93,12 +94,4 @@ def _project(memory: LinearMemory, features: Array, loading: Array) -> float:
     for i in range(len(loading)):
         for j in range(len(loading)):
             loading[j] += features[i] * memory.root[i, j]
-    return _dot(features, memory.mean)
-
-
-@step
-def _dot(first: Array, second: Array) -> float:
-    total = 0.0
-    for i in range(len(first)):
-        total += first[i] * second[i]
-    return total
+    return dot(features, memory.mean)
