@@ -36,21 +36,24 @@ class CompiledSolver(Solver):
         object.__setattr__(self, "max_steps", checks.whole(self.max_steps, "max_steps"))
 
     def prepare(self, pairs: Pairs) -> Search:
-        return lambda *arguments: type(self).kernel(*arguments, self.max_steps)
+        # Every game has the same types, and finding that out again costs 5% of a small solve.
+        search = _compiled(type(self).kernel).entry_point
+        return lambda *arguments: search(*arguments, self.max_steps)
 
     def link(self) -> Link:
         """Compile the search, or load it, for `search_by` to call."""
-        return Link(_address(type(self).kernel), self.max_steps)
+        compiled = _compiled(type(self).kernel)
+        address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+        return Link(address, self.max_steps)
 
 
 @functools.cache
-def _address(kernel: Any) -> int:
+def _compiled(kernel: Any) -> Any:
     pairs = matrix_pairs(np.zeros((1, 1)), np.ones(1, np.bool_))
     example = Game(pairs, np.zeros(1), 0.0, FREE), new_strategies(pairs, 1), 0.0, False, 0
     signature = tuple(map(numba.typeof, example))
     kernel.compile(signature)
-    compiled = kernel.overloads[signature]
-    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+    return kernel.overloads[signature]
 
 
 @formula

@@ -34,8 +34,8 @@ def advance(
     size, primal, slack = size_of(point), point.primal, point.slack
     now, residual = dot(primal[:size], slack), _residual(point)
     # Aiming far below the residual would jam the point against the boundary.
-    floor = min(now, 0.1 * residual) if careful else min(0.1 * now, 0.03 * residual)
-    floor = max(floor, 0.05 * tol)
+    floor = min(now, 0.1 * residual) if careful else 0.03 * min(now, residual)
+    floor = max(floor, (0.05 if careful else 0.2) * tol)
     aim = 0.0 if careful else 0.3 * floor / size
     for i in range(size):
         move.target[i] = aim
@@ -44,15 +44,15 @@ def advance(
     reach = min(1.0, room, _room(slack, move.slack, size))
     if careful or room < 1 or reach < 0.7:
         share = min(_complementarity(point, move, reach) / now, 1.0)
-        aim = max(now * share * share, floor) / size
+        aim = max(now * share * share * share, floor) / size
         trust = reach * reach if careful else reach
         for i in range(size):
             move.target[i] = aim - trust * move.primal[i] * move.slack[i]
         _direction(game, point, system, move)
         room = _room(primal, move.primal, size)
-    length, slack_length = min(1.0, 0.99 * room), 1.0
+    length, slack_length = min(1.0, 0.999 * room), 1.0
     if careful:
-        length = slack_length = min(length, 0.99 * _room(slack, move.slack, size))
+        length = slack_length = min(1.0, 0.99 * room, 0.99 * _room(slack, move.slack, size))
     for i in range(size):
         primal[i] += length * move.primal[i]
         if slack[i] > 0:

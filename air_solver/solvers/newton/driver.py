@@ -116,12 +116,15 @@ def _attempt(
         if age == 0 and warm:
             loosen(game, point, lower, tol)
         elif age == 0:
-            margin = gap if careful else 0.1 * gap
+            margin = gap if careful else 0.3 * gap
             widen(game, point, lower - margin, upper + margin)
         settled = inner_gap < max(1e-3 * gap, tol / 2) or age > _STEPS_PER_SET
         age += 1
         if settled if careful else largest > 1:
-            rules = Rules(rank, tol, inner_gap, priced, keep, warm and count == 0 and not keep)
+            enough = keep + (1.2 if warm else 2.0) * rank
+            rules = Rules(
+                rank, tol, inner_gap, enough, priced, keep, warm and count == 0 and not keep
+            )
             gained = revise(game, point, inference, response, rules, spare)
             point, spare = spare, point
             if careful and gained:
@@ -145,8 +148,8 @@ def _appetite(game: Game, workspace: Workspace, careful: bool) -> tuple[int, int
         # With no curvature a pair costs little, and one that is dropped is soon wanted again.
         return 2 * rank, 3 * rank, 2 * rank
     # The dearer pricing is beside a step, the more pairs it should bring.
-    share = min(0.1 + workspace.all_pairs / (400 * len(workspace.point.primal)), 0.6)
-    return rank // 2, 1 + int(share * rank), 0
+    share = min(0.2 + workspace.all_pairs / (400 * len(workspace.point.primal)), 0.6)
+    return 3 * rank // 4, 1 + int(share * rank), 0
 
 
 @step

@@ -27,6 +27,9 @@ def seed(
                 point.hypotheses[count] = given.belief.hypotheses[j]
                 point.primal[actions + count] = given.belief.mass[j] + 1e-30
                 count += 1
+        if room and not warm and game.pinned == FREE and game.gamma > 0:
+            # Half of the policy matches the reference, as all of it does when eta is small.
+            point.primal[game.pairs.comparator[s]] += actions * starting_mass(game, s)
         if room and count == start:
             count += _sample(game, s, size, limit, point.hypotheses[start:], scratch)
             for j in range(start, count):

@@ -115,7 +115,7 @@ def _choose_cells(game: Game, inference: Inference, cells: Array) -> int:
     return count
 
 
-@step
+@formula
 def _add_block(game: Game, point: Point, metric: Array, system: System, s: int, shift: int) -> None:
     """Add F diag(metric) F' for index s, whose pair j owns column j + shift."""
     columns, weights, cells = system.columns, system.weights, len(metric)

@@ -50,6 +50,7 @@ class Rules(NamedTuple):
     rank: int  # about how many pairs an index needs: one per free coordinate
     tol: float
     gap: float  # of the game on the working set
+    enough: float  # an index with this many pairs is slow to take more
     admit: bool  # the pairs that pricing found
     keep: int  # an index with more pairs than this loses its idle ones
     thin: bool  # the light ones of an index that has more than it needs
@@ -81,7 +82,7 @@ def revise(
                 _put(new, count, old.hypotheses[j], old.primal[i], old.slack[i], old.value[i], 0.0)
                 count += 1
         # Until a block of full rank settles, some pair always beats it, to no purpose.
-        unsettled = block.best - block.value if block.size >= 1.2 * rules.rank + rules.keep else 0.0
+        unsettled = block.best - block.value if block.size >= rules.enough else 0.0
         bar = block.best + min(unsettled, rules.gap) + 0.1 * rules.tol
         for bucket in range(len(response.values) if rules.admit else 0):
             m, value = response.hypotheses[bucket, s], response.values[bucket, s]
@@ -122,8 +123,8 @@ def _entry(block: Block, value: float, stiffness: float) -> tuple[float, float]:
     """A new pair's mass, too light to upset its block, and a slack that lets it grow at once."""
     lead, share = value - block.value, block.mass / block.size
     product = share * block.slack
-    mass = max(math.sqrt(product / stiffness), 2 * lead / stiffness)
-    mass = min(mass, share, 3 * product / lead + 0.3 * share)
+    mass = max(math.sqrt(product / stiffness), 5 * lead / stiffness)
+    mass = min(mass, 0.3 * share)
     return mass, max(0.1 * product / mass, 0.03 * lead)
 
 
