@@ -1,15 +1,17 @@
 """`solve`: run a solver, and certify what it found."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
 
 from air_solver.errors import ConvergenceError, InputError
 from air_solver.objectives.arms_problem import ArmsAIR
-from air_solver.objectives.game import BELIEF_PINNED, Strategies
+from air_solver.objectives.game import BELIEF_PINNED, Game, Strategies, count_room
 from air_solver.objectives.problem import Problem
 from air_solver.objectives.solution import Bracketed, Solution, best_reply
 from air_solver.solvers.arms import solve_arms
+from air_solver.solvers.mirror import MirrorDescent
 from air_solver.solvers.newton import Newton
 from air_solver.solvers.solver import Solver
 from air_solver.solvers.warm import follow_reference
@@ -25,7 +27,8 @@ def solve(
 ) -> Any:
     """The saddle point of `problem`: a `Solution` with `upper - lower <= tol`.
 
-    solver: `Newton()` by default, `MirrorDescent()` or `Conic()`.
+    solver: `Newton()`, `MirrorDescent()` or `Conic()`. By default `Newton`, unless the class has
+        so many outcomes, and `tol` is so loose, that `MirrorDescent` is quicker.
     tol: in reward units. By default 1e-6 of the reward range for `Newton`, else 1e-3 of it.
     warm_start: the solution of a similar problem on a class of the same shape.
 
@@ -36,7 +39,7 @@ def solve(
             f"solve takes an AIR, MAIR or DEC problem, not {type(problem).__name__}; "
             "try solve(AIR(models, eta=0.1))."
         )
-    solver = choose_solver(solver)
+    free_choice, solver = solver is None and warm_start is None, choose_solver(solver)
     tol = solver.tolerance(tol, problem.models.reward_range)
     game = problem.game
     solution: Bracketed
@@ -45,6 +48,9 @@ def solve(
     elif game.pinned == BELIEF_PINNED:
         solution = best_reply(problem)
     else:
+        if free_choice and suits_mirror_descent(game, tol):
+            with contextlib.suppress(ConvergenceError):
+                return solve(problem, MirrorDescent(max_steps=2000), tol)
         strategies = solver.allocate(game.pairs)
         if warm_start is not None:
             _carry_over(warm_start, problem, solver.pairs_per_index(game.pairs), strategies)
@@ -68,6 +74,18 @@ def choose_solver(solver: Solver | None) -> Solver:
     if solver is not None and not isinstance(solver, Solver):
         raise InputError(f"solver must be Newton(), MirrorDescent() or Conic(), not {solver!r}.")
     return solver or _DEFAULT
+
+
+def suits_mirror_descent(game: Game, tol: float) -> bool:
+    """Whether it should take under half of Newton's time, by costs fitted in nanoseconds."""
+    pairs = game.pairs
+    if pairs.outcomes < 16:  # Newton's steps are then cheap, and the estimate is not worth making
+        return False
+    cells, rows = pairs.likelihood.shape[1], count_room(pairs, _DEFAULT.pairs_per_index(pairs))
+    newton = 0.8 * rows * min(rows, cells) ** 2
+    steps = max(100.0, (game.gamma / tol) ** 0.5)
+    mirror = 1.3 * steps * count_room(pairs, len(pairs.gaps)) * (cells + len(pairs.allowed) ** 2)
+    return steps <= 1000 and 2 * mirror < newton
 
 
 def _carry_over(start: Solution, problem: Problem, limit: int, strategies: Strategies) -> None:
