@@ -3,7 +3,7 @@
 import math
 
 from air_solver.compiling import Array, formula, step
-from air_solver.objectives.game import FREE, Game, Strategies
+from air_solver.objectives.game import BY_MODEL, FREE, Game, Strategies
 from air_solver.objectives.terms import count_pairs, dot, is_pair, span, starting_mass
 from air_solver.solvers.newton.iterate import Point, is_free, size_of
 
@@ -14,6 +14,8 @@ def seed(
 ) -> None:
     """Start from the given strategies if `warm`, and otherwise from `size` pairs per index."""
     actions, count = point.actions, 0
+    # Half of a cold policy matches a reference over actions, as all of it does when eta is small.
+    lean = not warm and game.pinned == FREE and game.gamma > 0 and game.pairs.kind != BY_MODEL
     for a in range(actions):
         point.primal[a] = given.policy[a]
         if game.pinned == FREE:
@@ -27,8 +29,7 @@ def seed(
                 point.hypotheses[count] = given.belief.hypotheses[j]
                 point.primal[actions + count] = given.belief.mass[j] + 1e-30
                 count += 1
-        if room and not warm and game.pinned == FREE and game.gamma > 0:
-            # Half of the policy matches the reference, as all of it does when eta is small.
+        if room and lean:
             point.primal[game.pairs.comparator[s]] += actions * starting_mass(game, s)
         if room and count == start:
             count += _sample(game, s, size, limit, point.hypotheses[start:], scratch)
