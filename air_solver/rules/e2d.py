@@ -9,7 +9,6 @@ import numpy as np
 
 from air_solver.compiling import step
 from air_solver.errors import InputError
-from air_solver.hypotheses import checks
 from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.objectives.certificate import bracket
@@ -125,9 +124,7 @@ class E2D(Rule):
     tol: float | None = None
 
     def __post_init__(self) -> None:
-        for name in ("gamma", "tol"):
-            if getattr(self, name) is not None:
-                object.__setattr__(self, name, checks.positive(getattr(self, name), name))
+        self._check_positive("gamma", "tol")
 
     @property
     def name(self) -> str:

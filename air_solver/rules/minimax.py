@@ -41,9 +41,7 @@ class SaddleRule(Rule):
 
     def __post_init__(self) -> None:
         choose_solver(self.solver)
-        for name in ("eta", "tol"):
-            if getattr(self, name) is not None:
-                object.__setattr__(self, name, checks.positive(getattr(self, name), name))
+        self._check_positive("eta", "tol")
 
     @property
     def kind(self) -> int:

@@ -12,6 +12,7 @@ from numba.extending import is_jitted
 
 from air_solver.compiling import kernel
 from air_solver.errors import InputError
+from air_solver.hypotheses import checks
 from air_solver.hypotheses.checks import Array
 from air_solver.rules.dispatch import Constant, register_state
 
@@ -74,6 +75,12 @@ class Rule(ABC):
     def uses_hypotheses(self) -> bool:
         """Whether its guarantee needs a truth that the class describes."""
         return True
+
+    def _check_positive(self, *names: str) -> None:
+        """Refuse any of these settings that is neither None nor positive; keep it as a float."""
+        for name in names:
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, checks.positive(getattr(self, name), name))
 
     def memo_size(self, models: Any) -> int:
         """How many floats `State.remember` writes."""
