@@ -5,9 +5,11 @@ upgrade, would leave old code running. Here the cache folder is named by a hash 
 that a kernel could call: those of its own layer and of the layers that it may import.
 """
 
+import contextlib
 import functools
 import hashlib
 import os
+import pickle
 import sys
 import tempfile
 from collections.abc import Callable
@@ -15,18 +17,26 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import numba
+import numpy
 import platformdirs
 from llvmlite import ir
 from numba.core import cgutils, event
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
 from numba.core.types import unliteral
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from air_solver.errors import InputError
+from air_solver.output.whole import whole_file
 
 Array: TypeAlias = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 LAYERS = (
+    "output",
     "algebra",
     "hypotheses",
     "objectives",
@@ -39,9 +49,10 @@ LAYERS = (
 )
 """The package's folders. Each imports only from those before it."""
 
-# Enough to vectorise sums, without the flags that assume away inf and NaN.
+# Without "reassoc": how it reorders a sum depends on what was inlined where, so the process that
+# compiles would get other bits than those that load its code.
 _compile: Any = functools.partial(
-    numba.njit, error_model="numpy", fastmath={"contract", "reassoc", "nsz"}, no_cfunc_wrapper=True
+    numba.njit, error_model="numpy", fastmath={"contract", "nsz"}, no_cfunc_wrapper=True
 )
 _config: Any = numba.config
 _PACKAGE = Path(__file__).parent
@@ -52,31 +63,42 @@ if _config.DISABLE_JIT:
 
 def kernel(function: Function) -> Function:
     """Compile and cache a function that Python calls. It releases the GIL while it runs."""
-    folder = _cache_folder(function.__module__.split(".")[1])
-    setting = _config.CACHE_DIR  # read once, as the function is decorated
-    _config.CACHE_DIR = folder
-    try:
-        compiled = _compile(cache=bool(folder), nogil=True, _nrt=True)(function)
-    finally:
-        _config.CACHE_DIR = setting
-    if folder:
-        # Numba numbers a kernel's files and takes no lock. Two processes saving at once could
-        # pick one number, and leave one's signature pointing at the other's code for good.
-        files = compiled._cache._cache_file
-        name = files._data_name
-        files._data_name = lambda number: f"{os.urandom(8).hex()}-{name(number)}"
-        compiled._cache.load_overload = functools.partial(_load, compiled._cache)
+    compiled = _compile(nogil=True, _nrt=True)(function)
+    compiled._cache = _Cache(function)
     return compiled
 
 
-def _load(cache: Any, signature: Any, context: Any) -> Any:
-    """Numba's `load_overload`, less the half second that it spends setting up the compiler.
+class _Cache(NullCache):
+    """A file per kernel and signature, under a checksum. Whatever is wrong with one is a miss.
 
-    Compiled code needs only the runtime. A compile sets up the rest for itself.
+    Numba's own cache shares an index between processes with no lock, and trusts what it reads.
     """
-    rtsys.initialize(context)
-    with cache._guard_against_spurious_io_errors():
-        return cache._load_overload(signature, context)
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+
+    def _path(self, signature: Any, context: Any) -> Path | None:
+        function, machine = self.function, context.codegen().magic_tuple()
+        folder = _cache_folder(function.__module__.split(".")[1])
+        versions = sys.version, numba.__version__, numpy.__version__
+        key = repr((function.__module__, signature, machine, versions)).encode()
+        return folder and folder / f"{function.__qualname__}-{hashlib.sha256(key).hexdigest()[:16]}"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Compiled code needs only the runtime. Setting up the compiler would take half a second.
+        rtsys.initialize(context)
+        if path := self._path(signature, context):
+            with contextlib.suppress(OSError):
+                data = path.read_bytes()
+                if hashlib.sha256(path.name.encode() + data[32:]).digest() == data[:32]:
+                    return CompileResult._rebuild(context, *pickle.loads(data[32:]))
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if path := self._path(signature, result.target_context):
+            data = dumps(result._reduce())
+            with contextlib.suppress(InputError), whole_file(path) as draft:
+                draft.write_bytes(hashlib.sha256(path.name.encode() + data).digest() + data)
 
 
 def routine(function: Function) -> Function:
@@ -143,16 +165,16 @@ def _digest(layer: str) -> str:
 
 
 @functools.cache
-def _cache_folder(layer: str) -> str:
-    """Where a layer's kernels are kept; empty, for no cache, if that cannot be written."""
+def _cache_folder(layer: str) -> Path | None:
+    """Where a layer's kernels are kept; None if that cannot be written."""
     root = os.environ.get("AIR_SOLVER_CACHE") or platformdirs.user_cache_dir("air-solver")
-    folder = Path(root, f"{layer}-{_digest(layer)}")
     try:
+        folder = Path(root, f"{layer}-{_digest(layer)}").expanduser().absolute()
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return ""
-    return str(folder)
+    except (OSError, RuntimeError):  # the second if there is no home
+        return None
+    return folder
 
 
 class _Announcer(event.Listener):

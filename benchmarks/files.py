@@ -14,7 +14,8 @@ import pandas as pd
 import air_solver as air
 
 ROWS = 100_000
-TARGET = 3.0
+TARGET = 12.0
+"""One strict parser reads every file. pandas's is quicker, and reads `"0.1"5` as 0.15."""
 
 
 def tables() -> Iterator[tuple[str, pd.DataFrame, dict[str, Any]]]:

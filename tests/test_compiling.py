@@ -24,7 +24,9 @@ def package(tmp_path):
         (package / name).parent.mkdir(parents=True)
         (package / name).write_text(text)
     (package / "__init__.py").touch()
-    shutil.copy(Path(air_solver.__file__).with_name("compiling.py"), package)
+    for name in ("compiling.py", "errors.py"):
+        shutil.copy(Path(air_solver.__file__).with_name(name), package)
+    shutil.copytree(Path(air_solver.__file__).with_name("output"), package / "output")
     return package
 
 
@@ -53,16 +55,39 @@ def test_loading_a_cached_kernel_does_not_set_up_the_compiler(package, tmp_path)
     assert run(package, tmp_path / "cache", is_set_up) == (1, 0)
 
 
-def test_processes_that_save_at_once_do_not_swap_their_code(package, tmp_path):
-    """Neither sees the other's index; the first is last to write it, the second its code."""
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda data: b"", lambda data: data[:-9], lambda data: data[:900] + b"?" + data[901:]],
+    ids=["empty", "cut short", "one byte"],
+)
+def test_a_damaged_file_is_a_miss_and_is_mended(package, tmp_path, spoil):
+    assert run(package, tmp_path / "cache") == (2, 1)
+    (saved,) = (tmp_path / "cache").glob("*/answer*")
+    saved.write_bytes(spoil(saved.read_bytes()))
+    assert run(package, tmp_path / "cache") == (2, 1)
+    assert run(package, tmp_path / "cache") == (2, 0)
+
+
+def test_one_signatures_code_is_never_taken_for_anothers(package, tmp_path):
     cache = tmp_path / "cache"
+    assert (run(package, cache, 0.5), run(package, cache, 1)) == ((1.5, 1), (2, 1))
+    first, second = cache.glob("*/answer*")
+    swapped = second.read_bytes(), first.read_bytes()
+    first.write_bytes(swapped[0])
+    second.write_bytes(swapped[1])
     assert run(package, cache, 0.5) == (1.5, 1)
-    (index,) = cache.rglob("*.nbi")
-    first = index.read_bytes()
-    index.unlink()
-    assert run(package, cache, 1) == (2, 1)
-    index.write_bytes(first)
-    assert run(package, cache, 0.5) == (1.5, 0)
+
+
+def test_a_failed_save_is_no_error(package, tmp_path):
+    full_disk = "(lambda r: r.setrlimit(r.RLIMIT_FSIZE, (99, 99)))(__import__('resource')) or 1"
+    assert run(package, tmp_path / "cache", full_disk) == (2, 1)
+    assert list((tmp_path / "cache").glob("*/*")) == []
+
+
+def test_a_tilde_is_the_home_folder(package, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert run(package, "~/kernels") == (2, 1)
+    assert list((tmp_path / "home" / "kernels").glob("*/answer*"))
 
 
 def test_nothing_is_written_to_the_install_even_with_nowhere_to_cache(package, tmp_path):

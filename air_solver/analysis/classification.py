@@ -8,6 +8,7 @@ import numpy as np
 
 from air_solver.analysis.cells import Cells
 from air_solver.analysis.inputs import finite_class
+from air_solver.errors import plain
 from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.model_class import ModelClass
 
@@ -53,9 +54,8 @@ class Classification:
         return _REASONS[self.regime].format(*(f'"{action}"' for action in self.pair))
 
     def __repr__(self) -> str:
-        return (
-            f"<Classification: {self.regime}, minimax regret of order {self.rate}. {self.reason}>"
-        )
+        rate = f"minimax regret of order {self.rate}"
+        return f"<Classification: {self.regime}, {rate}. {plain(self.reason)}>"
 
 
 def classify(models: ModelClass) -> Classification:

@@ -6,7 +6,6 @@ Distances are in units of epsilon².
 """
 
 import time
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ _BATCH = 20
 _STRICTLY = 1 + 1e-9
 _CLEARLY = 1 + 1e-5
 _MAGNIFIED = 1e3
-"""HiGHS stops at an absolute gap of 1e-6, which SciPy does not let us set."""
+"""HiGHS's tolerances on the objective are absolute, and about 1e-6."""
 
 
 def solve_constrained(gaps: Array, distances: Array, tol: float, seconds: float) -> Equilibrium:
@@ -47,33 +46,40 @@ def _generate_hypotheses(
         if not len(missed) or min(tried)[0] <= lower + tol or seconds <= 0:
             break
         met[missed[largest(regrets[missed], _BATCH)]] = True
-        result = _programme(gaps[met], distances[met] / needed, seconds)
-        if result.x is not None:
-            lower = max(lower, result.mip_dual_bound / _MAGNIFIED)
-            policy = _polish(gaps[met], distances[met], result.x)
+        if found := _programme(gaps[met], distances[met] / needed, seconds):
+            lower, policy = max(lower, found[0]), _polish(gaps[met], distances[met], found[1])
     upper, _, policy, regrets = min(tried)
     belief = np.zeros(len(gaps))
     belief[regrets.argmax()] = regrets.max() >= 0
     return Equilibrium(policy, belief, min(lower, upper), upper)
 
 
-def _programme(gaps: Array, distances: Array, seconds: float) -> Any:
-    """The unknowns are (p, v, z)."""
-    from scipy.optimize import milp
+def _programme(gaps: Array, distances: Array, seconds: float) -> tuple[float, Array] | None:
+    """A lower bound and the best (p, v, z) found. SciPy's copy of HiGHS would print as it went."""
+    import highspy
+    from scipy import sparse
 
     count, actions = gaps.shape
-    ones, zeros = np.ones((count, 1)), np.zeros((count, 1))
-    return milp(
-        _MAGNIFIED * np.eye(1, actions + 1 + count, actions)[0],
-        integrality=np.arange(actions + 1 + count) > actions,
-        bounds=(0, 1),
-        constraints=[
-            (np.block([gaps, -ones, -np.diag(gaps.max(1))]), -np.inf, 0),
-            (np.block([distances, zeros, -np.eye(count)]), 0, np.inf),
-            (1.0 * (np.arange(actions + 1 + count) < actions), 1, 1),
-        ],
-        options={"mip_rel_gap": 1e-8, "time_limit": seconds},
-    )
+    size, ones = actions + 1 + count, np.ones((count, 1))
+    blocks = [
+        [gaps, -ones, -sparse.diags_array(gaps.max(1))],
+        [distances, None, -sparse.eye_array(count)],
+        [np.ones((1, actions)), None, None],
+    ]
+    matrix = sparse.block_array(blocks, format="csr")
+    least, most = (np.repeat(x, [count, count, 1]) for x in ([-np.inf, 0, 1], [0, np.inf, 1]))
+    highs = highspy.Highs()
+    options = {"output_flag": False, "mip_rel_gap": 1e-8, "time_limit": seconds}
+    for name, value in options.items():
+        highs.setOptionValue(name, value)
+    highs.addVars(size, np.zeros(size), np.ones(size))
+    highs.changeColCost(actions, _MAGNIFIED)
+    highs.changeColsIntegrality(count, np.arange(actions + 1, size), np.ones(count, np.uint8))
+    highs.addRows(len(least), least, most, matrix.nnz, matrix.indptr, matrix.indices, matrix.data)
+    highs.run()
+    found = highs.getSolution()
+    bound = highs.getInfo().mip_dual_bound / _MAGNIFIED
+    return (bound, np.array(found.col_value)) if found.value_valid else None
 
 
 def _polish(gaps: Array, distances: Array, solution: Array) -> Array:

@@ -20,7 +20,7 @@ from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.model_class import ModelClass
 
 if TYPE_CHECKING:
-    from air_solver.episodes.figures import FilePath, Plot
+    from air_solver.output.figures import FilePath, Plot
 
 FITTED = 3
 """The exponent is fitted to this many points, those of the least eta or the greatest gamma."""

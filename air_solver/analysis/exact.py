@@ -6,9 +6,10 @@ import numpy as np
 
 from air_solver.analysis.histories import STATE_LIMIT, Round, enumerate_rounds, total_by
 from air_solver.analysis.inputs import finite_class, gaps_of
-from air_solver.errors import InputError
+from air_solver.errors import InputError, plain
 from air_solver.hypotheses import checks
-from air_solver.hypotheses.checks import Array, Key
+from air_solver.hypotheses.checks import Array
+from air_solver.hypotheses.labels import Key, listed, position_of
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.rules.rule import Rule
 
@@ -59,9 +60,8 @@ class ExactRegret:
 
         Regret is against the action that is best in total up to each round.
         """
-        if isinstance(sequence, str) or not isinstance(sequence, Iterable):
-            raise InputError(f"sequence must list one hypothesis per round, not {sequence!r}.")
-        truths = [checks.position(key, self.models.axes.hypothesis) for key in sequence]
+        sequence = listed(sequence, "sequence, with a hypothesis per round,")
+        truths = [position_of(key, self.models.axes.hypothesis) for key in sequence]
         if len(truths) != self.horizon:
             raise InputError(f"sequence has {len(truths)} hypotheses for {self.horizon} rounds.")
         gaps, reach, losses, certificates = gaps_of(self.models), np.ones((1, 1)), [], []
@@ -107,7 +107,7 @@ class ExactRegret:
             bound = f" (expected certificate {self.certificate[worst, -1]:.6g})"
         return (
             f"<ExactRegret: {self.rule.name} over {self.horizon} rounds, {self.worst_case:.6g} "
-            f'under the worst hypothesis "{self.models.hypotheses[worst]}"{bound}, '
+            f'under the worst hypothesis "{plain(self.models.hypotheses[worst])}"{bound}, '
             f"{self.bayes:.6g} over the prior>"
         )
 

@@ -16,7 +16,7 @@ from air_solver.rules.minimax import AMS
 from air_solver.rules.rule import Rule
 
 if TYPE_CHECKING:
-    from air_solver.episodes.figures import FilePath, Plot
+    from air_solver.output.figures import FilePath, Plot
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from air_solver.analysis.curves import FITTED, Curve
-from air_solver.episodes.figures import COLOURS, FilePath, Plot, finish, literal, panels
+from air_solver.output.figures import COLOURS, FilePath, Plot, finish, literal, panels
 
 if TYPE_CHECKING:
     from air_solver.analysis.horizons import RegretBounds

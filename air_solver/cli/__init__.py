@@ -2,13 +2,14 @@
 
 import atexit
 import gc
+import io
+import sys
 import warnings
 from typing import Any
 
 import click
 
 from air_solver.cli.classify import classify
-from air_solver.cli.common import plain
 from air_solver.cli.compare import compare
 from air_solver.cli.curve import curve
 from air_solver.cli.examples import examples
@@ -16,7 +17,7 @@ from air_solver.cli.live import live
 from air_solver.cli.run import run
 from air_solver.cli.solve import solve
 from air_solver.cli.verify import verify
-from air_solver.errors import ConvergenceError, InputError
+from air_solver.errors import ConvergenceError, InputError, plain
 
 # Python would spend a fifth of a short command on collecting Numba's objects as it exits.
 atexit.register(gc.freeze)
@@ -24,6 +25,11 @@ atexit.register(gc.freeze)
 
 class _Commands(click.Group):
     """Turns the errors and warnings that users can cause into one sentence each."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*arguments, **options)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -41,7 +47,7 @@ class _Commands(click.Group):
 
 
 def _tell(message: str) -> None:
-    click.echo("\n".join(map(plain, message.split("\n"))), err=True)
+    click.echo(plain(message), err=True)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

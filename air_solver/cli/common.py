@@ -5,7 +5,6 @@ import functools
 import json
 import math
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,9 +15,10 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from air_solver.cli.file_options import file_options
-from air_solver.errors import InputError
+from air_solver.cli.file_options import file_options, refuse_unread
+from air_solver.errors import InputError, plain
 from air_solver.files.load import open_problem
+from air_solver.output.whole import require_replaceable
 
 Command = Callable[..., Any]
 
@@ -36,6 +36,8 @@ def problem_argument(required: bool = True) -> Callable[[Command], Command]:
         @file_options
         @functools.wraps(command)
         def with_models(problem: str | None, reading: dict[str, Any], **options: Any) -> Any:
+            if problem is None:
+                refuse_unread(reading, "a PROBLEM")
             models = None if problem is None else open_problem(problem, **reading)
             return command(models=models, **options)
 
@@ -46,20 +48,18 @@ def problem_argument(required: bool = True) -> Callable[[Command], Command]:
 
 def check_outputs(plot: Path | None, csv: Path | None, inputs: Sequence[str | None]) -> None:
     """Refuse before the work what could not be saved after it."""
-    for path in filter(None, (plot, csv)):
+    if plot and csv and plot.resolve() == csv.resolve():
+        raise InputError(f"--plot and --csv both name {plot}; give each its own file.")
+    for path in (x.expanduser() for x in (plot, csv) if x):
         if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
             raise InputError(f"Cannot write {path}: {path.parent} is not a writable folder.")
+        require_replaceable(path)
         if path.exists() and any(x and os.path.exists(x) and path.samefile(x) for x in inputs):
             raise InputError(f"Saving to {path} would overwrite an input; choose another name.")
     if plot is not None:
-        from air_solver.episodes.figures import require_image_path
+        from air_solver.output.figures import require_image_path
 
         require_image_path(plot)
-
-
-def plain(text: object) -> str:
-    """Text with its control characters spelled out, so that a label cannot drive the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], str(text))
 
 
 def _console(stderr: bool = False) -> Console:

@@ -45,7 +45,9 @@ def curve(
     The DEC is taken over the convex hull of the hypotheses. Each curve's exponent suggests how
     regret grows when every round may bring any mixture of them.
     """
-    check_outputs(plot, None, [])
+    check_outputs(plot, None, [click.get_current_context().params["problem"]])
+    if (only == "air" and gammas) or (only == "dec" and etas):
+        raise click.UsageError("--eta is for the AIR curve, and --gamma for the DEC curve.")
     curves = []
     for name, trace, points in (("air", air_curve, etas), ("dec", dec_curve, gammas)):
         if only in (None, name):

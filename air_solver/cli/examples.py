@@ -14,7 +14,7 @@ from air_solver.hypotheses import checks
 def examples(name: str | None, as_json: bool) -> None:
     """List the built-in problems, or print the file of the one called NAME, to start from."""
     if name is not None and not as_json:
-        click.echo(example_file(name).read_text(encoding="utf-8"), nl=False)
+        click.echo(example_file(name).read_bytes(), nl=False)
         return
     columns = ("name", "description", "format", "hypotheses", "actions", "outcomes")
     rows = [

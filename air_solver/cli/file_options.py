@@ -12,7 +12,10 @@ Command = Callable[..., Any]
 
 
 def _payoff(context: click.Context, option: click.Parameter, text: str | None) -> Any:
-    return cells.number(text, ".") if text and cells.is_number(text) else text
+    try:
+        return cells.number(text, None) if text and cells.is_number(text) else text
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def _where(context: click.Context, option: click.Parameter, pairs: Iterable[str]) -> Any:
@@ -64,3 +67,11 @@ def file_options(command: Command, names: Iterable[str] = tuple(_OPTIONS)) -> Co
     own = getattr(command, "__click_params__", [])
     with_reading.__click_params__ = [*reversed(added), *own]  # type: ignore[attr-defined]
     return with_reading
+
+
+def refuse_unread(reading: dict[str, Any], argument: str) -> None:
+    """Refuse options for reading a file, where none is given."""
+    for name in reading:
+        raise click.UsageError(
+            f"{_OPTIONS[name][0]} says how to read {argument}, and there is none."
+        )

@@ -21,13 +21,13 @@ from air_solver.cli.common import (
     show_json,
     show_table,
 )
-from air_solver.cli.file_options import file_options
+from air_solver.cli.file_options import file_options, refuse_unread
 from air_solver.episodes.agent import Agent
-from air_solver.episodes.export import write_csv
 from air_solver.episodes.status import Status
 from air_solver.files.results import read_counts, tell_results, typed_label, typed_outcome
 from air_solver.hypotheses.arms import IndependentArms
-from air_solver.hypotheses.checks import Axis
+from air_solver.hypotheses.labels import Axis
+from air_solver.output.csv import write_csv
 from air_solver.rules.catalogue import make_rule, rule_names
 
 SHOWN_DECISIONS = 20
@@ -71,8 +71,10 @@ def start(
     if (models is None) == (arms is None) or (given and arms is None):
         raise click.UsageError("Give either a PROBLEM or --arms; --low and --high go with --arms.")
     if arms is not None:
-        models = IndependentArms(int(arms) if arms.isdecimal() else _split(arms), **given)
+        models = IndependentArms(_whole(arms) if arms.isdecimal() else _split(arms), **given)
     fields = {name: _value(text) for name, text in _assignments(settings, "--set NAME=VALUE")}
+    if len(fields) < len(settings):
+        raise click.UsageError("--set names a setting twice.")
     agent = Agent(make_rule(rule, fields), models, seed, experiment)
     if as_json:
         document = {"experiment": str(experiment), "rule": agent.rule.name, "seed": agent.seed}
@@ -152,15 +154,18 @@ def tell(
     if sources != 1 or not pairs or (counts if batch is None else results):
         raise click.UsageError("Give ID OUTCOME pairs, a FILE, or --batch with --count or a FILE.")
     agent = Agent.load(experiment)
+    if file is None:  # a reward that is typed may have a decimal comma
+        typed = {"decimal"} if results and not agent.models.axes.outcome.labels else set()
+        refuse_unread({name: x for name, x in reading.items() if name not in typed}, "FILE")
     if batch is not None:
-        totals = read_counts(file, agent.models, **reading) if file else _counts(counts, agent)
+        totals = read_counts(file, agent, batch, **reading) if file else _counts(counts, agent)
         new, repeated = agent.tell(batch, counts=totals), None
     elif file:
         told, new = tell_results(agent, file, **reading)
         repeated = told - new
     else:
         outcomes = [typed_outcome(x, agent.models, reading.get("decimal")) for x in results[1::2]]
-        new = agent.tell(map(int, results[::2]), outcomes)
+        new = agent.tell(map(_whole, results[::2]), outcomes)
         repeated = len(outcomes) - new
     if as_json:
         show_json({"recorded": new})
@@ -225,17 +230,30 @@ def _show_status(now: Status, oldest: list[int]) -> None:
 @live.command()
 @_experiment
 @click.argument("output", required=False, type=click.Path(dir_okay=False))
+@click.option("--events", is_flag=True, help="With --json: every call in order, with its policy.")
 @click.option("--pending", is_flag=True, help="Only the decisions that wait for an outcome.")
 @json_option
-def export(experiment: Path, output: str | None, pending: bool, as_json: bool) -> None:
+def export(
+    experiment: Path, output: str | None, events: bool, pending: bool, as_json: bool
+) -> None:
     """Print the log of decisions as CSV, or write it to OUTPUT."""
     if as_json and output:
         raise click.UsageError("--json prints the log; leave out OUTPUT, or redirect it.")
+    if events and (pending or not as_json):
+        raise click.UsageError("--events goes with --json alone.")
     agent = Agent.load(experiment)
-    if as_json:
+    if events:
+        show_json([event._asdict() | {"ids": list(event.ids)} for event in agent.events()])
+    elif as_json:
         show_json([record._asdict() for record in (agent.pending() if pending else agent.log())])
     else:
         agent.export(output or sys.stdout, pending=pending)
+
+
+def _whole(digits: str) -> int:
+    if len(digits) > 18:
+        raise click.UsageError(f"A number of {len(digits):,} digits is too large.")
+    return int(digits)
 
 
 def _split(text: str) -> list[str]:
@@ -259,7 +277,7 @@ def _assignments(texts: Iterable[str], usage: str) -> list[tuple[str, str]]:
 def _value(text: str) -> Any:
     try:
         return json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         return text
 
 

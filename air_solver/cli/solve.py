@@ -138,6 +138,9 @@ def _show(solution: Solution) -> None:
             "It is negative because every hypothesis is easily told from this reference. "
             "`air-solver curve` gives the DEC over mixtures of them, at the worst reference."
         )
+    prior = solution.problem.models.prior
+    if not isinstance(solution.problem, DEC) and prior is not None and np.ptp(prior):
+        say("The class's prior does not enter this game, whose reference is even.")
     actions, policy = solution.problem.models.actions, solution.policy
     played = [a for a in likeliest(policy) if len(policy) <= _SHOWN or policy[a] >= 5e-5]
     show_table(["action", "probability"], [(actions[a], f"{policy[a]:.4f}") for a in played])

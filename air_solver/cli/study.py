@@ -20,7 +20,7 @@ from air_solver.episodes.comparison import Comparison
 from air_solver.episodes.environments import Adversary, Switch, Truth
 from air_solver.episodes.runs import CERTIFICATE_MEANING
 from air_solver.files.means import load_means
-from air_solver.hypotheses import checks
+from air_solver.hypotheses.labels import Axis, position_of
 from air_solver.rules.rule import Rule
 
 TRUTHS: dict[str, tuple[Truth, str]] = {
@@ -89,7 +89,7 @@ def report(
     check_outputs(plot, csv, [click.get_current_context().params["problem"], means])
     named = {name: _truth(name, models) for name in truths or (() if means else default_truths)}
     if means:
-        named[Path(means).name] = load_means(means, models)
+        named[means if Path(means).name in named else Path(means).name] = load_means(means, models)
     with progress_bar("Simulating") as progress:
         result = compare(rules, models, named, n_jobs=jobs or -1, progress=progress, **settings)
     if as_json:
@@ -110,7 +110,7 @@ def _truth(name: str, models: Any) -> Truth:
     if name in hypotheses:
         return name
     if name.lower() not in TRUTHS:
-        checks.position(name, checks.Axis("truth", (*TRUTHS, *hypotheses)))
+        position_of(name, Axis("truth", (*TRUTHS, *hypotheses)))
     return TRUTHS[name.lower()][0]
 
 

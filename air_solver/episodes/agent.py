@@ -1,8 +1,10 @@
 """The live agent: the simulator's rules, asked for decisions and told outcomes by you."""
 
+import copy
 import itertools
 import os
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar, overload
@@ -11,23 +13,27 @@ import numpy as np
 
 from air_solver.episodes import codec
 from air_solver.episodes import storage as stores
-from air_solver.episodes.database import is_database
 from air_solver.episodes.decisions import Batch, Decision, Record
-from air_solver.episodes.export import Destination, write_csv
 from air_solver.episodes.learner import Learner
-from air_solver.episodes.log import Entry, Log, Stage, Tally
+from air_solver.episodes.log import ANSWERED, COUNTED, DROPPED, PENDING, STAGES, Event, Log, Memos
 from air_solver.episodes.reports import News, Reports, as_ids, as_pairs
 from air_solver.episodes.simulate import as_rule, as_seed
 from air_solver.episodes.status import Status, make_status
+from air_solver.episodes.tally import Tally
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
-from air_solver.hypotheses.checks import Array, Key
+from air_solver.hypotheses.checks import Array
+from air_solver.hypotheses.labels import Key, allowed_mask
+from air_solver.output.csv import Destination, write_csv
 from air_solver.rules.rule import Rule
-from air_solver.rules.sampling import sample
+from air_solver.rules.sampling import draw_actions
 
 Result = TypeVar("Result")
 
 MAX_BATCH = 1_000_000
+
+_SPAWN_KEY = (int.from_bytes(b"AIRs"),)
+"""Sets our draws apart from those of `default_rng(seed)`, from which a user may draw outcomes."""
 
 
 class Agent:
@@ -46,27 +52,33 @@ class Agent:
         seed: int | None = None,
         storage: str | os.PathLike[str] | None = None,
     ) -> None:
+        self._begin(rule, models, seed, storage)
+        if note := rule.unused_prior(models):
+            warnings.warn(note, stacklevel=2)
+
+    def _begin(self, rule: Rule, models: Any, seed: int | None, storage: Any) -> None:
         codec.describe_class(models)
         self.rule, self.models, self.seed = as_rule(rule), models, as_seed(seed)
         self._learner = Learner(rule, models)
-        self._everything = checks.allowed_mask(None, models.axes.action)
+        self._everything = allowed_mask(None, models.axes.action)
         self._reports = Reports(models)
         self._log, self._tally = Log(), Tally.empty(models)
         self._lock = threading.Lock()
-        self._generator, self._drawn = _stream(self.seed, 0), 0
+        self._spawn_key: tuple[int, ...] = _SPAWN_KEY
+        self._drawn = -1  # how many numbers the generator has given, if it is known
         self._storage = None
         if storage is not None:
-            path = Path(storage).expanduser()
-            self._storage = stores.create(
-                path, rule, models, self.seed, self._learner.state, self._tally
-            )
+            setup = stores.Setup(rule, models, self.seed, self._spawn_key)
+            parts = self._learner.state, self._log, self._tally
+            self._storage = stores.create(Path(storage).expanduser(), setup, *parts)
 
     @classmethod
     def load(cls, storage: str | os.PathLike[str], rule: Rule | None = None) -> Self:
         """Carry on with a stored experiment. `rule` is needed only if it is not a built-in one."""
-        opened, rule, models, seed = stores.reopen(Path(storage).expanduser(), rule)
-        agent = cls(rule, models, seed)
-        agent._storage = opened
+        opened, setup = stores.reopen(Path(storage).expanduser(), rule)
+        agent = cls.__new__(cls)
+        agent._begin(setup.rule, setup.models, setup.seed, None)
+        agent._storage, agent._spawn_key = opened, setup.spawn_key
         agent._call(False, lambda log, tally: None)  # so that damage shows now
         return agent
 
@@ -78,11 +90,12 @@ class Agent:
         """A decision among the `allowed` actions, or a `Batch` of that many from one policy."""
         mask = self._mask(allowed)
         if batch is None:
-            return self._call(True, self._decide, mask, 1)[0]
-        if checks.whole(batch, "batch") > MAX_BATCH:
+            id, (action,), policy = self._call(True, self._decide, mask, 1)
+            return Decision(id, self.models.actions[action], policy.item(action), policy)
+        if (size := checks.whole(batch, "batch")) > MAX_BATCH:
             raise InputError(f"A batch of {batch:,} is too large; the limit is {MAX_BATCH:,}.")
-        checks.require_memory(16.0 * batch * self._learner.memo_size, f"A batch of {batch:,}")
-        return Batch(self._call(True, self._decide, mask, int(batch)))
+        id, actions, policy = self._call(True, self._decide, mask, size)
+        return Batch(id, np.asarray(actions), policy, self.models.actions)
 
     def tell(self, id: Any, outcome: Any = None, *, counts: Mapping[Any, Any] | None = None) -> int:
         """Report outcomes, late and in any order. Returns how many were not known already.
@@ -94,10 +107,10 @@ class Agent:
         """
         if counts is None:
             pairs = as_pairs(id, outcome)
-            return self._call(True, self._learn, self._reports.singly, pairs, "answered")
+            return self._call(True, self._learn, self._reports.singly, pairs, ANSWERED)
         if outcome is not None:
             raise InputError("Give an outcome or counts, not both.")
-        return self._call(True, self._learn, self._reports.counted, (id, counts), "counted")
+        return self._call(True, self._learn, self._reports.counted, (id, counts), COUNTED)
 
     def drop(self, ids: Any) -> int:
         """Give up, for good, on one or more pending decisions. Returns how many were pending.
@@ -114,8 +127,11 @@ class Agent:
         """Every decision, or those with these ids. `pandas.DataFrame` takes the list as it is."""
 
         def read(log: Log, tally: Tally) -> list[Record]:
-            found = (self._reports.find(log, tally.asked, id) for id in as_ids(ids))
-            return list(map(self._record, log.entries() if ids is None else found))
+            if ids is None:
+                every = range(1, tally.asked + 1)
+                return list(map(self._record, every, log.rows(every).tolist()))
+            found = (self._reports.known(tally.asked, id) for id in as_ids(ids))
+            return [self._record(id, log.get(id)) for id in found]
 
         return self._call(False, read)
 
@@ -123,14 +139,28 @@ class Agent:
         """The decisions that wait for an outcome, oldest first."""
 
         def read(log: Log, tally: Tally) -> list[Record]:
-            return list(map(self._record, itertools.islice(log.entries(pending=True), limit)))
+            most = None if limit is None else checks.whole(limit, "limit", least=0)
+            found = itertools.islice(log.pending(tally.asked), most)
+            return [self._record(id, log.get(id)) for id in found]
 
         return self._call(False, read)
 
+    def sizes(self, batch: Any) -> dict[str, int]:
+        """How many of a batch's decisions took each action, without those that were dropped."""
+
+        def read(log: Log, tally: Tally) -> dict[str, int]:
+            rows = self._reports.batch(log, tally.asked, batch)
+            counts = np.bincount(rows["action"][rows["stage"] != DROPPED]).tolist()
+            return {self.models.actions[a]: count for a, count in enumerate(counts) if count}
+
+        return self._call(False, read)
+
+    def events(self) -> list[Event]:
+        """Every call that changed the experiment, in order, with each plan's policy."""
+        return self._call(False, lambda log, tally: copy.deepcopy(list(log.events())))
+
     def export(self, destination: Destination, pending: bool = False) -> None:
         """Write the log, or only what is pending, as CSV to a path or an open file."""
-        if isinstance(destination, str | os.PathLike) and is_database(Path(destination)):
-            raise InputError(f"{destination} is a database; export the log under another name.")
         write_csv(destination, [Record._fields, *(self.pending() if pending else self.log())])
 
     @property
@@ -151,80 +181,81 @@ class Agent:
     def _mask(self, allowed: Iterable[Key] | None) -> Array:
         if allowed is None:
             return self._everything
-        return checks.allowed_mask(allowed, self.models.axes.action)
+        return allowed_mask(allowed, self.models.axes.action)
 
-    def _decide(self, log: Log, tally: Tally, mask: Array, size: int) -> list[Decision]:
-        learner, labels, first = self._learner, self.models.actions, tally.asked + 1
-        policy, entries, decisions = np.zeros(len(labels)), [], []
+    def _decide(self, log: Log, tally: Tally, mask: Array, size: int) -> tuple[int, Any, Array]:
+        """The first id, the actions' positions, and their policy."""
+        learner, first, policy = self._learner, tally.asked + 1, np.zeros(len(mask))
         if self._drawn != tally.asked:
-            self._generator = _stream(self.seed, tally.asked)
+            # Each decision takes one number, whoever asks for it.
+            sequence = np.random.SeedSequence(self.seed, spawn_key=self._spawn_key)
+            self._generator = np.random.Generator(np.random.PCG64(sequence).advance(tally.asked))
         self._drawn = -1  # until every draw below belongs to a decision
         # One step of a rule cannot be left half done, and a copy would cost more than it does.
         undo = learner.checkpoint() if size > 1 else _nothing
         try:
             learner.plan(mask, policy)
-            for id in range(first, first + size):
-                action, memo = sample(policy, self._generator.random()), np.zeros(learner.memo_size)
-                learner.remember(action, memo)
-                probability = policy.item(action)
-                entries.append(Entry(id, first, action, probability, memo))
-                decisions.append(Decision(id, labels[action], probability, policy))
+            actions, sizes = draw_actions(policy, self._generator, size)
+            memos = None
+            for action, count in sizes.items():
+                memo = np.zeros(learner.memo_size)
+                for _ in range(count):
+                    learner.remember(action, memo)
+                memos = memos or Memos(memo, size)
+                memos.put(action, memo)
         except BaseException:
             undo()
             raise
-        log.add(entries)
-        tally.note_decisions(entries, mask)
+        assert memos is not None
+        log.add(range(first, first + size), policy.copy(), mask, actions, memos)
+        tally.note_decisions(sizes, mask)
         self._drawn = tally.asked
-        return decisions
+        return first, actions, policy
 
     def _learn(
-        self, log: Log, tally: Tally, read: Callable[..., News], told: Any, stage: Stage
+        self, log: Log, tally: Tally, read: Callable[..., News], told: Any, stage: int
     ) -> int:
         news, skipped = read(log, tally.asked, told), 0
         undo = self._learner.checkpoint() if len(news) > 1 else _nothing
         try:
-            for entry, outcome in news:
-                skipped += not self._learner.update(entry.action, float(outcome), entry.memo)
+            for batch, action, outcome in news.values():
+                memo = log.memos_of(batch).of(action)
+                skipped += not self._learner.update(action, float(outcome), memo)
         except BaseException:
             undo()
             raise
         tally.skipped += skipped
-        for entry, outcome in news:
-            log.settle(entry, stage, outcome)
-            tally.note_outcome(entry.action, outcome)
+        log.settle(stage, list(news), [outcome for _, _, outcome in news.values()])
+        for _, action, outcome in news.values():
+            tally.note_outcome(action, outcome)
         return len(news)
 
     def _drop(self, log: Log, tally: Tally, ids: list[Any]) -> int:
-        found = (self._reports.find(log, tally.asked, id) for id in ids)
-        entries = {entry.id: entry for entry in found if entry.stage != "dropped"}.values()
-        for entry in entries:
-            if entry.stage != "pending":
-                raise InputError(f"Decision {entry.id} has its outcome, so it cannot be dropped.")
-        for entry in entries:
-            log.settle(entry, "dropped", None)
-        tally.dropped += len(entries)
-        return len(entries)
+        known = [self._reports.known(tally.asked, id) for id in ids]
+        stages = {id: log.get(id)[3] for id in known}
+        for id, stage in stages.items():
+            if stage not in (PENDING, DROPPED):
+                raise InputError(f"Decision {id} has its outcome, so it cannot be dropped.")
+        pending = [id for id, stage in stages.items() if stage == PENDING]
+        log.settle(DROPPED, pending, None)
+        tally.dropped += len(pending)
+        return len(pending)
 
     def _describe(self, log: Log, tally: Tally, mask: Array) -> Status:
         policy = np.zeros(len(mask))
-        undo = (
-            self._learner.checkpoint()
-        )  # planning moves a solver's warm start, and so later decisions
+        # Planning moves a solver's warm start, and so later decisions.
+        undo = self._learner.checkpoint()
         try:
             self._learner.plan(mask, policy)
+            return make_status(self.rule, self.models, self._learner.state, tally, policy)
         finally:
             undo()
-        return make_status(self.rule, self.models, self._learner.state, tally, policy)
 
-    def _record(self, entry: Entry) -> Record:
-        action, outcome = self.models.actions[entry.action], self._reports.shown(entry.outcome)
-        return Record(entry.id, entry.batch, action, entry.probability, entry.stage, outcome)
+    def _record(self, id: int, row: tuple[Any, ...]) -> Record:
+        batch, action, probability, stage, outcome = row
+        label, shown = self.models.actions[action], self._reports.shown(outcome)
+        return Record(id, batch, label, probability, STAGES[stage], shown)
 
 
 def _nothing() -> None:
     pass
-
-
-def _stream(seed: int, drawn: int) -> np.random.Generator:
-    """The seed's numbers from position `drawn` on. Each decision takes one, whoever asks for it."""
-    return np.random.Generator(np.random.PCG64(seed).advance(drawn))

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from air_solver.episodes.export import Destination, write_csv
 from air_solver.episodes.runs import CERTIFICATE_MEANING, Curve, Runs, standard_error, with_error
+from air_solver.errors import plain
+from air_solver.output.csv import Destination, write_csv
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from air_solver.episodes.figures import FilePath, Plot
+    from air_solver.output.figures import FilePath, Plot
 
 CURVE_COLUMNS = ("truth", "rule", *Curve._fields, "within_guarantee")
 
@@ -100,12 +101,9 @@ class Comparison(Mapping[tuple[str, str], Runs]):
         rows = [["truth", "rule", "regret", "certificate", "guarantee"]]
         for (rule, truth), runs in self.items():
             certificate = "" if runs.certificate is None else with_error(runs.certificate)
-            guarantee = "holds" if runs.within_guarantee else "none"
-            if runs.within_guarantee and runs.rule.guarantee == "bayesian":
-                guarantee = "on average"
             if certificate and not runs.within_guarantee:
                 certificate = f"({certificate})"
-            rows.append([truth, rule, with_error(runs.regret[:, -1]), certificate, guarantee])
+            rows.append([truth, rule, with_error(runs.regret[:, -1]), certificate, runs.verdict])
         return rows
 
     @property
@@ -118,20 +116,22 @@ class Comparison(Mapping[tuple[str, str], Runs]):
     @property
     def notes(self) -> list[str]:
         """What a reader of the table should know. Rules with the same note share a line."""
-        notes: dict[tuple[str, str], list[str]] = {}
+        notes: dict[str, dict[str, list[str]]] = {}
         for (rule, truth), runs in self.items():
             for note in runs.notes:
-                notes.setdefault((truth, note), []).append(rule)
-        lines = [
-            f"{', '.join(rules)}; truth {truth}. {note}" for (truth, note), rules in notes.items()
-        ]
+                notes.setdefault(note, {}).setdefault(truth, []).append(rule)
+        lines = []
+        for note, by_truth in notes.items():
+            for rules in dict.fromkeys(map(tuple, by_truth.values())):
+                truths = [truth for truth, same in by_truth.items() if tuple(same) == rules]
+                lines.append(f"{', '.join(rules)}; truth {', '.join(truths)}. {note}")
         certified = [runs for runs in self.values() if runs.certificate is not None]
         if not all(runs.within_guarantee for runs in certified):
             lines.insert(0, "A certificate in brackets bounds nothing under that truth.")
         return [CERTIFICATE_MEANING, *lines] if certified else lines
 
     def __repr__(self) -> str:
-        rows = self.table()
+        rows = [list(map(plain, row)) for row in self.table()]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ["  ".join(map("{:{}{}}".format, row, "<<>><", widths)).rstrip() for row in rows]
-        return "\n".join([self.caption, *lines, *self.notes])
+        return "\n".join(map(plain, [self.caption, *lines, *self.notes]))

@@ -3,21 +3,18 @@
 import contextlib
 import os
 import sqlite3
-import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from air_solver.errors import InputError
+from air_solver.output.whole import connect, whole_file
 
 APPLICATION_ID = int.from_bytes(b"AIRs")
-FORMAT = 1
+FORMAT = 2
 
 PATIENCE = 600.0
 """Seconds to wait for other processes, one of which may be compiling."""
-
-_POLL = 0.02
-"""SQLite's own waits grow longer, which starves a process, and they cannot be interrupted."""
 
 
 class Damage(ValueError):
@@ -32,42 +29,35 @@ def creating(path: Path) -> Iterator[sqlite3.Connection]:
         for taken in (path, Path(f"{path}-journal")):
             if os.path.lexists(taken):
                 raise FileExistsError(None, None, taken)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".air-solver-") as folder:
-            draft = Path(folder, "draft")
-            with _explained(path), contextlib.closing(_connect(draft, "rwc")) as connection:
-                connection.execute("BEGIN")
-                connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-                connection.execute(f"PRAGMA user_version = {FORMAT}")
-                yield connection
-                connection.execute("COMMIT")
-            _publish(draft, path)
+        with (
+            whole_file(path, replace=False) as draft,
+            _explained(path),
+            contextlib.closing(connect(draft, "rwc")) as connection,
+        ):
+            connection.execute("BEGIN")
+            connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            yield connection
+            connection.execute("COMMIT")
     except FileExistsError as error:
         raise InputError(
             f"{error.filename2 or error.filename} already exists, and was left as it is. Choose "
             "another name, or carry on with that experiment: air.Agent.load, air-solver live ask."
         ) from None
-    except OSError as error:
-        raise InputError(f"Cannot create {path}: {error.strerror}.") from None
-
-
-def _publish(draft: Path, path: Path) -> None:
-    try:
-        os.link(draft, path)
-    except OSError:  # no hard links here, or the name is taken, which the next line finds too
-        path.touch(exist_ok=False)
-        draft.replace(path)
 
 
 @contextlib.contextmanager
-def transaction(path: Path, write: bool) -> Iterator[sqlite3.Connection]:
-    """One transaction, on a connection of its own, so that none outlives a call or a fork.
+def transaction(
+    path: Path, write: bool, schemas: Mapping[int, Sequence[str]]
+) -> Iterator[tuple[sqlite3.Connection, int]]:
+    """One transaction, and the file's format, whose statements `schemas` has.
 
+    It has a connection of its own, so that none outlives a call or a fork.
     The journal is SQLite's default, not its write-ahead log: between calls the one file holds
     everything, and can be copied.
     """
     if not path.is_file():
         raise InputError(f"There is no experiment at {path}.")
-    with _explained(path), contextlib.closing(_connect(path, "rw")) as connection:
+    with _explained(path), contextlib.closing(connect(path, "rw")) as connection:
         _patiently(connection, "PRAGMA synchronous = EXTRA")
         _patiently(connection, "BEGIN IMMEDIATE" if write else "BEGIN")
         if _patiently(connection, "PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
@@ -78,30 +68,26 @@ def transaction(path: Path, write: bool) -> Iterator[sqlite3.Connection]:
                 f"{path} is in format {version}, from a newer air-solver; this one reads format "
                 f"{FORMAT}. Upgrade to use it. It was left as it is."
             )
-        if version != FORMAT:
+        if version not in schemas:
             raise Damage(f"there is no format {version}")
-        yield connection
+        _require_schema(connection, schemas[version])
+        yield connection, version
         _patiently(connection, "COMMIT")  # on any exception, closing rolls back
 
 
-def is_database(path: Path) -> bool:
-    """Whether a file is SQLite's. Reading it by other means would release this process's locks."""
-    if not (path.is_file() and path.stat().st_size):
-        return False
-    try:
-        with contextlib.closing(_connect(path, "ro")) as connection:
-            connection.execute("PRAGMA application_id")
-    except sqlite3.DatabaseError as error:
-        return _code(error) not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CANTOPEN)
-    return True
-
-
-def _connect(path: Path, mode: str) -> sqlite3.Connection:
-    uri = f"{path.absolute().as_uri()}?mode={mode}"
-    return sqlite3.connect(uri, uri=True, timeout=_POLL, isolation_level=None)
+def _require_schema(connection: sqlite3.Connection, statements: Sequence[str]) -> None:
+    """Others may add tables, views and indices to read by, but nothing that acts on a write."""
+    found = {sql: name for name, sql in connection.execute("SELECT name, sql FROM sqlite_master")}
+    for statement in statements:
+        if found.pop(statement, None) is None:
+            raise Damage(f"its {' '.join(statement.split()[1:3]).lower()} was altered or removed")
+    for sql, name in found.items():
+        if str(sql).startswith(("CREATE TRIGGER", "CREATE UNIQUE")):
+            raise Damage(f'"{name}" was added to its schema')
 
 
 def _patiently(connection: sqlite3.Connection, statement: str) -> sqlite3.Cursor:
+    """SQLite's own waits grow longer, which starves a process, and cannot be interrupted."""
     deadline = time.monotonic() + PATIENCE
     while True:
         try:
@@ -119,7 +105,7 @@ def _code(error: Exception) -> int:
 def _explained(path: Path) -> Iterator[None]:
     try:
         yield
-    except (sqlite3.DatabaseError, Damage) as error:
+    except (sqlite3.DatabaseError, Damage, UnicodeDecodeError) as error:
         if _code(error) == sqlite3.SQLITE_NOTADB:
             fault = "is not an air-solver experiment, or is damaged"
         elif _code(error) in (

@@ -1,8 +1,10 @@
 """What a live agent hands out."""
 
-from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from air_solver.episodes.log import Stage
 from air_solver.hypotheses.checks import Array
@@ -21,22 +23,42 @@ class Decision:
         return f"<Decision {self.id}: {self.action!r}, probability {self.probability:.4g}>"
 
 
-class Batch(tuple[Decision, ...]):
-    """Decisions drawn independently from one policy."""
+class Batch(Sequence[Decision]):
+    """Decisions drawn independently from one policy.
 
-    @property
-    def id(self) -> int:
-        """The id of the first decision, which names the batch."""
-        return self[0].id
+    id: that of the first decision, which names the batch. ids: those of all.
+    """
 
-    @property
-    def ids(self) -> range:
-        return range(self.id, self.id + len(self))
+    def __init__(self, id: int, actions: Array, policy: Array, labels: Sequence[str]) -> None:
+        self.id, self.ids = id, range(id, id + len(actions))
+        self._actions, self._policy, self._labels = actions, policy, labels
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return tuple(map(self._decision, self.ids[index], self._actions[index].tolist()))
+        return self._decision(self.ids[index], self._actions.item(index))
+
+    def __iter__(self) -> Iterator[Decision]:
+        return map(self._decision, self.ids, self._actions.tolist())
+
+    def _decision(self, id: int, action: int) -> Decision:
+        return Decision(id, self._labels[action], self._policy.item(action), self._policy)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Batch | tuple) and tuple(self) == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
 
     @property
     def sizes(self) -> dict[str, int]:
-        """How many times each action is to be taken."""
-        return dict(Counter(decision.action for decision in self).most_common())
+        """How many times each action is to be taken, the commonest first."""
+        counts = np.bincount(self._actions)
+        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        return {self._labels[a]: counts.item(a) for a in order.tolist()}
 
     def __repr__(self) -> str:
         return f"<Batch {self.id}: {len(self):,} decisions, {self.sizes}>"

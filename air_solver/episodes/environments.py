@@ -3,7 +3,7 @@
 import functools
 import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -14,7 +14,17 @@ from air_solver.episodes.sources import FiniteSource, Source, round_axes
 from air_solver.episodes.worlds import Table, World, adversarial, scheduled
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
-from air_solver.hypotheses.checks import Array, Key
+from air_solver.hypotheses.checks import Array
+from air_solver.hypotheses.labels import (
+    Axis,
+    Key,
+    aligned,
+    dimensions,
+    labelled,
+    listed,
+    own_labels,
+    position_of,
+)
 
 Worlds: TypeAlias = Callable[[np.random.Generator], World]
 
@@ -39,6 +49,10 @@ class Environment(ABC):
     def inside(self, source: Source, horizon: int, mixtures: bool) -> bool:
         """Whether each round's truth is a hypothesis or, with `mixtures`, a mixture of them."""
         return True
+
+    def ruled_out(self, source: Source, horizon: int) -> bool:
+        """Of a truth that is one hypothesis throughout: whether its prior is zero."""
+        return source.excludes(self.worlds(source, horizon)(np.random.default_rng(0)).first())
 
 
 Truth: TypeAlias = Environment | Key | None
@@ -81,7 +95,7 @@ class Fixed(Environment):
 
     def worlds(self, source: Source, horizon: int) -> Worlds:
         table, labels = source.listed()
-        world = scheduled(table, [checks.position(self.hypothesis, labels)])
+        world = scheduled(table, [position_of(self.hypothesis, labels)])
         return lambda generator: world
 
 
@@ -128,7 +142,7 @@ class Adversary(Environment):
 
     def worlds(self, source: Source, horizon: int) -> Worlds:
         key = self.comparator
-        named = None if key is None else checks.position(key, source.actions)
+        named = None if key is None else position_of(key, source.actions)
 
         def world(generator: np.random.Generator) -> World:
             comparator = named
@@ -149,10 +163,7 @@ class Schedule(Environment):
     name = "schedule"
 
     def __init__(self, hypotheses: Iterable[Key]) -> None:
-        if isinstance(hypotheses, str) or not isinstance(hypotheses, Iterable):
-            raise InputError(f"A Schedule takes one hypothesis per round, not {hypotheses!r}.")
-        plain = hypotheses.tolist() if isinstance(hypotheses, np.ndarray) else hypotheses
-        self.hypotheses = tuple(plain)
+        self.hypotheses = listed(hypotheses, "A Schedule's hypotheses, one per round,")
         self.rounds = len(self.hypotheses)
         for kind in set(map(type, self.hypotheses)):
             if not issubclass(kind, str | numbers.Integral):
@@ -161,7 +172,7 @@ class Schedule(Environment):
     def _world(self, source: Source, horizon: int) -> World:
         _require_rounds(len(self.hypotheses), horizon, "schedule")
         table, labels = source.listed()
-        position = functools.cache(lambda key: checks.position(key, labels))
+        position = functools.lru_cache(None, typed=True)(lambda key: position_of(key, labels))
         return scheduled(table, list(map(position, self.hypotheses[:horizon])))
 
     def worlds(self, source: Source, horizon: int) -> Worlds:
@@ -178,22 +189,29 @@ class Schedule(Environment):
 class _Tabulated(Environment):
     """A truth given by numbers, for all rounds at once or for each, and not by the class."""
 
+    _renames = False
+
     def __init__(self, values: ArrayLike, rewards: ArrayLike | None, *nouns: str) -> None:
-        axes = values.ndim if hasattr(values, "ndim") else np.asarray(values, dtype=object).ndim
-        lead = ["round"] if axes > len(nouns) else []
-        self.values = checks.as_array(values, self.name, *lead, *nouns)
+        lead = ["round"] if dimensions(values) > len(nouns) else []
+        self.values, *self._labels = _with_labels(values, self.name, lead, nouns)
         self.rounds = len(self.values) if lead else None
-        self.rewards = None
+        self.rewards, self._reward_labels = None, [None]
         if rewards is not None:
-            self.rewards = checks.as_array(rewards, "rewards", *lead, "action")
+            self.rewards, *self._reward_labels = _with_labels(rewards, "rewards", lead, ["action"])
 
     @abstractmethod
     def _table(self, source: Source, horizon: int) -> Table:
         """One row, or one per round."""
 
-    def _rows(self, values: Any, name: str, horizon: int, *axes: checks.Axis) -> Any:
+    def _rows(self, values: Any, name: str, horizon: int, *axes: Axis) -> Any:
         if values is None:
             return None
+        owned = self._reward_labels if name == "rewards" else self._labels
+        for number, (own, axis) in enumerate(zip(owned, axes, strict=True), -len(axes)):
+            # Where the class has no names, those of the table cannot disagree with it.
+            if own and not ((self._renames or axis.unnamed) and set(own).isdisjoint(axis.labels)):
+                order = aligned({label: i for i, label in enumerate(own)}, name, [axis])
+                values = values.take(order, number)
         if self.rounds is None:
             return checks.finite(values, name, axes)[None]
         _require_rounds(len(values), horizon, f"table of {name}")
@@ -228,6 +246,16 @@ class Means(_Tabulated):
     def __init__(self, means: ArrayLike, rewards: ArrayLike | None = None) -> None:
         super().__init__(means, rewards, "action")
 
+    @classmethod
+    def headed(cls, means: Array, headings: list[str], renames: bool) -> "Means":
+        """With a heading per action. If they may be `renames`, unknown ones go by position."""
+        truth = cls(means)
+        truth._labels, truth._renames = (
+            [labelled(headings, len(headings), "action").labels],
+            renames,
+        )
+        return truth
+
     @property
     def means(self) -> Array:
         return self.values
@@ -252,6 +280,15 @@ class Outcomes(_Tabulated):
         rows = self._rows(self.values, "likelihood", horizon, *axes)
         likelihood = checks.distributions(rows, "likelihood", round_axes(len(rows), *axes))
         return source.reward(likelihood, self._rows(self.rewards, "rewards", horizon, axes[0]))
+
+
+def _with_labels(values: Any, name: str, lead: list[str], nouns: Sequence[str]) -> list[Any]:
+    """A table as an array, and then the labels that it has for each of `nouns`, or None."""
+    owned = (own_labels(values) + [None] * 3)[len(lead) :]
+    rounds = [Axis("round", ())] * len(lead)
+    axes = [labelled(x or (), len(x or ()), noun) for noun, x in zip(nouns, owned, strict=False)]
+    array = checks.as_array(aligned(values, name, rounds + axes), name, *lead, *nouns)
+    return [array, *(axis.labels or None for axis in axes)]
 
 
 def _require_rounds(rounds: int, horizon: int, what: str) -> None:

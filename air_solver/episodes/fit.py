@@ -1,4 +1,4 @@
-"""Whether any hypothesis of a class fits the outcomes seen."""
+"""Whether the outcomes seen could have come from a class."""
 
 import math
 from typing import Any
@@ -12,6 +12,11 @@ from air_solver.hypotheses.model_class import ModelClass
 ALARM = math.log(1000)
 """The evidence at which the status warns."""
 
+_LEEWAY = 4.0
+"""Real rewards are seldom Gaussian, so only a variance this many times too large counts."""
+
+_lgamma = np.vectorize(math.lgamma)
+
 
 def evidence_against(models: Any, seen: Array) -> float:
     """The log of how much better a free model explains the data than the best hypothesis does.
@@ -24,33 +29,56 @@ def evidence_against(models: Any, seen: Array) -> float:
         observed = seen > 0
         with np.errstate(divide="ignore"):
             best = (np.log(models.likelihood[:, observed]) @ seen[observed]).max()
-        return _log_mixture(seen, models.likelihood.max(0) > 0) - float(best)
+        return float(_log_mixture(seen, models.likelihood.max(0) > 0).sum() - best)
     if isinstance(models, IndependentArms):
-        rates = (seen[:, 1] / seen.sum(1).clip(1)).clip(models.low, models.high)
-        chances = np.column_stack([1 - rates, rates])[seen > 0]
-        return _log_mixture(seen, np.ones_like(seen, bool)) - float(
-            np.log(chances) @ seen[seen > 0]
-        )
+        return _outside(seen[:, 1], seen.sum(1), models.low, models.high)
     return _excess_scatter(models, *seen.T)
 
 
-def _log_mixture(seen: Array, possible: Array) -> float:
-    lgamma = np.vectorize(math.lgamma)
+def evidence_against_mixtures(models: Any, seen: Array) -> float:
+    """The same for a truth that may be another mixture of the hypotheses in each round."""
+    if not isinstance(models, ModelClass):
+        return evidence_against(models, seen)
+    plays = seen.sum(1).repeat(seen.shape[1])
+    low, high = models.likelihood.min(0).ravel(), models.likelihood.max(0).ravel()
+    return _outside(seen.ravel(), plays, low, high)
+
+
+def _outside(hits: Array, plays: Array, low: Array, high: Array) -> float:
+    """The evidence that any of several chances lies outside its range, less their log number."""
+    rates = (hits / plays.clip(1)).clip(low, high)
+    seen, chances = np.column_stack([plays - hits, hits]), np.column_stack([1 - rates, rates])
+    with np.errstate(divide="ignore"):
+        best = (seen * np.log(np.where(seen > 0, chances, 1))).sum(1)
+    return float((_log_mixture(seen, np.ones_like(seen, bool)) - best).max() - np.log(len(hits)))
+
+
+def _log_mixture(seen: Array, possible: Array) -> Array:
     half = possible.sum(1) / 2
-    outcomes = (lgamma(seen + 0.5) - math.lgamma(0.5)).sum()
-    return float(outcomes - (lgamma(seen.sum(1) + half) - lgamma(half)).sum())
+    outcomes = (_lgamma(seen + 0.5) - math.lgamma(0.5)).sum(1)
+    return outcomes - (_lgamma(seen.sum(1) + half) - _lgamma(half))
 
 
 def _excess_scatter(models: Any, counts: Array, means: Array, squares: Array) -> float:
-    """Chernoff's exponent for Gaussian residuals as large as those about the best-fitting means."""
-    residual = float((squares / models.noise**2).sum())
-    rank = np.count_nonzero(counts)
-    if hasattr(models, "features"):
-        weights = np.sqrt(counts) / models.noise
-        design, targets = models.features * weights[:, None], means * weights
-        fit, _, rank, _ = np.linalg.lstsq(design, targets)
-        residual += float(((design @ fit - targets) ** 2).sum())
-    freedom = float(counts.sum() - rank)
-    if freedom < 1 or residual <= freedom:
-        return 0.0
-    return (residual - freedom - freedom * math.log(residual / freedom)) / 2
+    """Of rewards about their averages if the noise is stated, and of those about a linear fit."""
+    freedom = float((counts - 1).clip(0).sum())
+    evidence = _chernoff(float((squares / models.noise**2).sum()), freedom)
+    noise = np.maximum(models.noise**2, squares / (counts - 1).clip(1))
+    if models.unstated[2]:
+        evidence, pooled = 0.0, squares.sum() / max(freedom, 1)
+        if freedom < 30 or not pooled:
+            return 0.0
+        noise = np.maximum(pooled, squares / (counts - 1).clip(1))
+    if not hasattr(models, "features"):
+        return evidence
+    weights = np.sqrt(counts / noise)
+    design, targets = models.features * weights[:, None], means * weights
+    fit, _, rank, _ = np.linalg.lstsq(design, targets)
+    misfit = float(((design @ fit - targets) ** 2).sum())
+    return max(evidence, _chernoff(misfit, float(np.count_nonzero(counts) - rank)))
+
+
+def _chernoff(scatter: float, freedom: float) -> float:
+    """The exponent of the chance that Gaussian residuals scatter so much."""
+    ratio = scatter / (_LEEWAY * freedom) if freedom >= 1 else 0.0
+    return freedom * (ratio - 1 - math.log(ratio)) / 2 if ratio > 1 else 0.0

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.lines import Line2D
 
-from air_solver.episodes.figures import COLOURS, FilePath, Plot, finish, literal, panels
 from air_solver.hypotheses.checks import Array
+from air_solver.output.figures import COLOURS, FilePath, Plot, finish, literal, panels
 
 if TYPE_CHECKING:
     from air_solver.episodes.runs import Curve, History, Runs
@@ -75,7 +75,7 @@ def _explanations(results: Sequence[Runs]) -> list[Line2D]:
         label = f"± 1 standard error\n({len(results[0]):,} runs)"
         keys.append(Line2D([], [], color="black", alpha=0.16, lw=7, label=label))
     if any(runs.certificate is not None and runs.within_guarantee for runs in results):
-        label = "certificate: a bound\non expected regret"
+        label = "certificate: bounds\nexpected regret against\na fixed action"
         keys.append(Line2D([], [], color="black", ls="--", label=label))
     return keys
 

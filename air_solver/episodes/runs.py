@@ -19,9 +19,12 @@ from air_solver.hypotheses import checks
 from air_solver.hypotheses.checks import Array
 
 if TYPE_CHECKING:
-    from air_solver.episodes.figures import FilePath, Plot
+    from air_solver.output.figures import FilePath, Plot
 
-CERTIFICATE_MEANING = "A certificate bounds the expected regret, not the regret of one run."
+CERTIFICATE_MEANING = (
+    "A certificate bounds the expected regret against an action fixed beforehand, "
+    "not the regret of one run."
+)
 
 
 class Curve(NamedTuple):
@@ -104,6 +107,12 @@ class Runs:
         if self.rule.uses_hypotheses and not self.truth.inside(source, self.horizon, mixtures):
             needed = "a mixture of the hypotheses" if mixtures else "one of the hypotheses"
             return f"the regret bound assumes that the truth is {needed}, and it is not"
+        if self.rule.uses_prior and not mixtures and self.truth.ruled_out(source, self.horizon):
+            return "the regret bound needs a prior that gives the truth some weight"
+        if guarantee == "bayesian" and not source.reveals_rewards():
+            return "the regret bound needs outcomes that reveal the rewards"
+        if source.learns_noise():
+            return "the regret bound assumes that the noise is known, and the class leaves it out"
         if guarantee == "bayesian" and not isinstance(self.truth, FromPrior):
             return "the regret bound is an average over the prior, and not for one chosen truth"
         return None
@@ -120,7 +129,16 @@ class Runs:
     @property
     def vacuous(self) -> bool:
         """Whether there is a certificate, and it is no better than the trivial bound."""
-        return self.mean_certificate is not None and self.mean_certificate >= self.trivial_bound
+        return self.mean_certificate is not None and not self.mean_certificate < self.trivial_bound
+
+    @property
+    def verdict(self) -> str:
+        """Whether the bound's assumption is met and whether the bound says anything, in brief."""
+        if not self.within_guarantee:
+            return "none" if self.rule.guarantee == "none" else "assumption not met"
+        if self.certificate is None:
+            return "met on average" if self.rule.guarantee == "bayesian" else "assumption met"
+        return "met, but vacuous" if self.vacuous else "holds"
 
     @property
     def uncertified_note(self) -> str:
@@ -146,6 +164,8 @@ class Runs:
             )
         if self.uncertified.any():
             notes.append(self.uncertified_note)
+        if note := self.rule.unused_prior(self.models):
+            notes.append(note)
         return notes
 
     def curve(self, points: int | None = None) -> Curve:

@@ -12,6 +12,7 @@ from air_solver.episodes.sources import source_of
 from air_solver.episodes.workers import Progress, play_runs
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
+from air_solver.hypotheses.labels import shown
 from air_solver.rules.rule import Rule
 
 DEFAULT_HORIZON = 1000
@@ -97,13 +98,13 @@ def as_rule(rule: Any) -> Rule:
 
 
 def as_seed(seed: int | None) -> int:
-    return secrets.randbits(53) if seed is None else checks.whole(seed, "seed", least=0)
+    return secrets.randbits(53) if seed is None else checks.whole(seed, "seed", 0, 2**256)
 
 
 def run_study(study: Study, runs: int, n_jobs: int, progress: Progress | None) -> Runs:
     study.require_room(runs)
-    if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
-        raise InputError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
+    if not isinstance(n_jobs, numbers.Integral) or not 0 < abs(int(n_jobs)) < 10**6:
+        raise InputError(f"n_jobs must be a number of workers, or -1 for all, not {shown(n_jobs)}.")
     result = Runs(study, play_runs(study, int(runs), int(n_jobs), progress))
     if result.uncertified.any():
         warnings.warn(result.uncertified_note, RuntimeWarning, stacklevel=3)

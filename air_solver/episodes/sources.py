@@ -9,8 +9,9 @@ from air_solver.episodes.worlds import Table
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.arms import IndependentArms
-from air_solver.hypotheses.checks import Array, Axis
+from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.gaussian import GaussianArms, LinearGaussian
+from air_solver.hypotheses.labels import Axis, success_of
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.rules.sampling import sample
 
@@ -52,6 +53,16 @@ class Source(ABC):
     def holds(self, table: Table, mixtures: bool) -> bool:
         """Whether every row is a hypothesis or, with `mixtures`, a mixture of hypotheses."""
 
+    def excludes(self, table: Table) -> bool:
+        """Whether the one row of `table` is a hypothesis that the prior rules out."""
+        return False
+
+    def reveals_rewards(self) -> bool:
+        return True
+
+    def learns_noise(self) -> bool:
+        return False
+
     @abstractmethod
     def largest_gap(self) -> float:
         """The most regret that one round can bring, within the class."""
@@ -85,7 +96,10 @@ class FiniteSource(Source):
                 "outcomes. Give the chance of each with air.Outcomes(...)."
             )
         checks.require_probabilities(means, "means", round_axes(len(means), self.actions))
-        return self.reward(np.stack([1 - means, means], axis=-1), rewards)
+        chances = (
+            [means, 1 - means] if success_of(self.models.outcomes) == 0 else [1 - means, means]
+        )
+        return self.reward(np.stack(chances, axis=-1), rewards)
 
     def reward(self, likelihood: Array, rewards: Array | None) -> Table:
         """Rows with this likelihood, (T, K, O), and by default the rewards that it earns."""
@@ -120,6 +134,13 @@ class FiniteSource(Source):
             if distance > MEMBERSHIP_TOLERANCE:
                 return False
         return True
+
+    def excludes(self, table: Table) -> bool:
+        distances = np.abs(self._points(self.listed()[0]) - self._points(table)).max(1)
+        return not self.models.prior[distances <= MEMBERSHIP_TOLERANCE].any()
+
+    def reveals_rewards(self) -> bool:
+        return self.models.revealed_payoffs is not None
 
     def _points(self, table: Table) -> Array:
         rewards = (table.rewards - self.models.rewards.min()) / self.models.reward_range
@@ -190,6 +211,9 @@ class GaussianSource(BanditSource):
         features, means = self.models.features, table.rewards.T
         misfit = features @ np.linalg.lstsq(features, means)[0] - means
         return bool(np.abs(misfit).max() <= MEMBERSHIP_TOLERANCE * self.models.reward_range)
+
+    def learns_noise(self) -> bool:
+        return self.models.unstated[2]
 
     def largest_gap(self) -> float:
         return np.inf

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from air_solver.episodes import fit
-from air_solver.episodes.log import Tally
+from air_solver.episodes.tally import Tally
 from air_solver.hypotheses.checks import Array
 from air_solver.rules.rule import Rule
 
@@ -86,7 +86,9 @@ def make_status(rule: Rule, models: Any, state: Any, tally: Tally, policy: Array
     fits = not tally.skipped and fit.evidence_against(models, seen) < fit.ALARM
     # Stochastic AIR's index is the best action, which a change of the allowed ones redefines.
     unsettled = tally.allowed_varied and getattr(rule, "environment", None) == "stochastic"
-    refuted = not fits and rule.guarantee == "stochastic" and rule.uses_hypotheses
+    refuted = not fits
+    if rule.guarantee == "adversarial":
+        refuted = fit.evidence_against_mixtures(models, seen) >= fit.ALARM
     void = bool(tally.dropped) or unsettled or refuted
     return Status(
         rule=rule.name,
@@ -105,7 +107,7 @@ def make_status(rule: Rule, models: Any, state: Any, tally: Tally, policy: Array
         fits=fits,
         skipped=tally.skipped,
         uncertified=rule.uncertified(state),
-        notes=tuple(_notes(rule, certificate, tally, pending, void)),
+        notes=(*_notes(rule, certificate, tally, pending, void), *_unrecorded(tally)),
         warnings=tuple(_warnings(rule, state, tally, fits, unsettled)),
     )
 
@@ -129,10 +131,19 @@ def _notes(rule: Rule, certificate: float, tally: Tally, pending: int, void: boo
     assumption = "one hypothesis holds throughout"
     if rule.guarantee == "adversarial":
         assumption = "each round's truth is a hypothesis or a mixture of them"
-    notes = [f"{start} {when} the expected regret, not this one run's, if {assumption}."]
+    regret = "the expected regret against an action fixed beforehand, not this one run's"
+    notes = [f"{start} {when} {regret}, if {assumption}."]
     if tally.allowed_varied:
         notes.append("Regret is against an action only in the rounds that allowed it.")
     return notes
+
+
+def _unrecorded(tally: Tally) -> list[str]:
+    note = (
+        f"The policies, allowed actions and times of the first {tally.unrecorded:,} decisions are "
+        "unavailable: the format that they were stored in did not record them."
+    )
+    return [note] if tally.unrecorded else []
 
 
 def _warnings(rule: Rule, state: Any, tally: Tally, fits: bool, unsettled: bool) -> list[str]:

@@ -34,6 +34,10 @@ class World(NamedTuple):
     offset: int  # the round at which the schedule starts. Its ends hold before and after it.
     comparator: int  # the action that regret is measured against, or HINDSIGHT
 
+    def first(self) -> Table:
+        """The row of the first round."""
+        return self.table.rows(self.schedule[:1])
+
 
 def scheduled(table: Table, schedule: Array | list[int], offset: int = 0) -> World:
     """A world that plays the given rows in order."""

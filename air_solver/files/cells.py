@@ -4,9 +4,12 @@ import functools
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from air_solver.episodes.export import unguard
+import numpy as np
+
+from air_solver.hypotheses.checks import Array
+from air_solver.output.csv import unguard
 
 CURRENCY = (
     r"(?:(?:US|CA|AU|NZ|HK|[ACRS])?\$|[£¥€₹₩₽₺₪฿]|zł|kr\.?|"
@@ -21,6 +24,7 @@ _NUMBER = re.compile(
 )
 _LOOKALIKES = str.maketrans("\u2212\uff0e\uff0c\uff05\xa0\u202f\u2019", "-.,%  '")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*")
+_ROUGH = r"[~≈<>≤≥=(\[ ]*\d[\d.,]*( ?(/|in|of|to|[-–±]) ?[\d.,]+%?)?[*?+)\] ]*$(?<!\d{4})"
 _MISSING = {"", "-", "–", "?", "na", "n/a", "nan", "null", "none", "tbd", "missing"}
 
 
@@ -43,7 +47,7 @@ def heading(cell: str) -> str:
 
 def stands_for_number(cell: str) -> bool:
     """Whether text is a placeholder, a spreadsheet's error or a figure such as "about 0.3"."""
-    figure = r"#[A-Z/0]+[!?]?$|\D{0,8}(0[.,]\d|[\d.,]+ ?%)"
+    figure = r"#[A-Z/0]+[!?]?$|\D{0,14}((?<![^\W\d])0?[.,]\d|[\d.,]+ ?(%|per ?cent|pct))|" + _ROUGH
     return heading(cell) in _MISSING or bool(re.match(figure, cell.strip()))
 
 
@@ -82,20 +86,21 @@ def number(cell: str, decimal: str | None) -> float:
     return value
 
 
-def plain_numbers(column: list[str], decimal: str | None) -> list[float]:
-    """`number` of every cell, many times quicker, if `float` can do the work; or else nothing."""
-    text = "".join(column)
+def plain_numbers(column: Sequence[str], decimal: str | None) -> Array | None:
+    """`number` of every cell, many times quicker, if `float` can do the work."""
+    text = "\0".join(column)
     if "_" in text or (decimal == "," and "." in text):
-        return []
-    if decimal == ",":
-        column = [cell.replace(",", ".") for cell in column]
-    if "%" in text:
-        column = [f"{cell[:-1]}e-2" if cell.endswith("%") else cell for cell in column]
+        return None
+    if decimal == "," or "%" in text:
+        text = text.replace(",", ".") if decimal == "," else text
+        size, column = len(column), text.replace("%", "e-2 ").split("\0")
+        if len(column) != size:
+            return None
     try:
-        values = list(map(float, column))
+        values = np.fromiter(map(float, column), float, len(column))
     except ValueError:
-        return []
-    return values if math.isfinite(sum(values)) else []
+        return None
+    return values if np.isfinite(values).all() else None
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

@@ -45,7 +45,10 @@ def load(
     wide_only = {"payoff": payoff, "columns": columns}
     if path.suffix.lower() in (".toml", ".npz"):
         _refuse_options(path, "a table", reading | wide_only | {"skip_rows": skip_rows})
-        return read_npz(path) if path.suffix.lower() == ".npz" else read_toml(path, encoding)
+        if path.suffix.lower() == ".toml":
+            return read_toml(path, encoding)
+        _refuse_options(path, "a text file", {"encoding": encoding})
+        return read_npz(path)
     table = read_table(path, {"hypothesis", "outcome"}, encoding=encoding, **reading)  # type: ignore[arg-type]
     if not is_long(table):
         return read_wide(table, columns, skip_rows, payoff)
@@ -68,6 +71,6 @@ def open_problem(source: str, **options: Any) -> Any:
     """A file or, where there is no such file, an example's name. `options` are `load`'s."""
     if source in EXAMPLES and not os.path.isfile(source):
         return load(example_file(source), **options)
-    if not os.path.exists(source):
+    if not os.path.exists(os.path.expanduser(source)):
         raise InputError(f'"{source}" is neither a file nor an example ({", ".join(EXAMPLES)}).')
     return load(source, **options)

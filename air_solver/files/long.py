@@ -9,10 +9,12 @@ import numpy as np
 from air_solver.errors import InputError
 from air_solver.files import source
 from air_solver.files.header import NAME_HEADINGS
+from air_solver.files.summaries import average_among, names_a_weight
 from air_solver.files.table import Table, as_list
 from air_solver.files.wide import PRIOR_HEADINGS, has_prior
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.checks import Array
+from air_solver.hypotheses.labels import Axis
 from air_solver.hypotheses.model_class import ModelClass
 
 Factor: TypeAlias = tuple[list[str], Array]
@@ -52,10 +54,14 @@ def read_long(table: Table, skip_rows: Iterable[str] | None) -> ModelClass:
     _refuse_repeats(table, cell)
     likelihood = np.zeros(shape)
     likelihood.ravel()[cell] = table.probabilities(column["probability"])
-    axes = list(map(checks.Axis, ("hypothesis", "action"), (hypotheses, actions)))
+    axes = list(map(Axis, ("hypothesis", "action"), (hypotheses, actions)))
     with source.blaming(table.name):
-        axes.append(checks.Axis("outcome", outcomes))
+        axes.append(Axis("outcome", outcomes))
         likelihood = checks.distributions(likelihood, "probability", axes)
+    if (average := average_among(hypotheses, likelihood)) is not None:
+        fault = "this is the average of the others. Leave it out with skip_rows= or --skip-row."
+        table.refuse(int(np.argmax(m == average)), None, fault)
+
     pair, event = m * shape[1] + a, a * shape[2] + o
     rewards = payoffs = prior = None
     if "reward" in column:
@@ -85,6 +91,12 @@ def _columns(table: Table) -> dict[str, int]:
             raise InputError(
                 f'{table.name}, row {table.header_row}: there is no column "{name}". A long table '
                 "has the columns hypothesis, action, outcome, probability and reward."
+            )
+    for j in sorted(set(table.columns) - set(column.values())):
+        if names_a_weight(table.keys[j]) and table.holds_numbers(j):
+            raise InputError(
+                f'{table.name}, column "{table.header[j]}": if this is the prior, head it "prior". '
+                "If not, leave it out with skip_columns= or --skip-column."
             )
     return column
 

@@ -9,9 +9,12 @@ import numpy as np
 from air_solver.episodes.environments import Means
 from air_solver.errors import InputError
 from air_solver.files import cells
+from air_solver.files.summaries import refuse_summary_rows, summary_column
 from air_solver.files.table import Table, as_list, read_table
 
 _ROUND_HEADINGS = {"round", "t", "time", "step", "period", "date", "day", "week", "month", ""}
+_ACTION_HEADINGS = {"action", "arm", "variant", "variation", "treatment", "group"}
+_COUNT_HEADINGS = {"visitors", "trials", "impressions", "conversions", "successes", "clicks"}
 
 
 def load_means(
@@ -24,7 +27,8 @@ def load_means(
     """A table with a row per round, in order, and a column per action. One row holds throughout.
 
     With `models`, each action's column is found by its label and the others are ignored.
-    Without, the actions are `columns`, or else every column of numbers but the round's.
+    Without, the actions are every column of numbers but the round's, and are matched by their
+    headings to the class that they are played on. `columns` picks them, in the class's order.
     `options` are `load`'s: sheet, encoding, decimal, where and skip_columns.
     """
     table = read_table(path, {"round"}, **options)
@@ -34,9 +38,15 @@ def load_means(
         chosen = [table.column(name) for name in models.actions]
     else:
         chosen = _action_columns(table)
+    _check_rounds(table, chosen)
     chances = models is not None and len(models.axes.outcome.labels) == 2
     means = np.array([(table.probabilities if chances else table.numbers)(j) for j in chosen]).T
-    return Means(means[0] if len(means) == 1 else means)
+    headings = [table.header[j] for j in chosen]
+    if models is not None:
+        same = len(chosen) == len(models.actions) and set(headings) != set(models.actions)
+        headings = list(models.actions) if same else headings
+    renames = bool(wanted) and models is None
+    return Means.headed(means[0] if len(means) == 1 else means, headings, renames)
 
 
 def _action_columns(table: Table) -> list[int]:
@@ -54,4 +64,24 @@ def _action_columns(table: Table) -> list[int]:
             f"{header} looks like means, not like the actions' names. Add a header or, if this "
             "is it, name the actions with columns=."
         )
+    marks = [j for j in table.columns if table.keys[j] in _ACTION_HEADINGS | _COUNT_HEADINGS]
+    if found := (table.header[marks[0]], False) if marks else summary_column(table, chosen):
+        raise InputError(
+            f'{header}: "{found[0]}" is no action\'s name. A table of means has a column per '
+            "action and a row per round. If this is one, name the actions with columns=."
+        )
     return chosen
+
+
+def _check_rounds(table: Table, actions: list[int]) -> None:
+    """The rows are played from the top, so a column of rounds must not say otherwise."""
+    for j in table.columns[:1] if table.columns[0] not in actions else ():
+        names = cells.labels(table.text(j))
+        refuse_summary_rows(table, names, actions, "It is no round; delete it.")
+        rounds = cells.plain_numbers(names, table.decimal)
+        if rounds is None and all(name[4:8:3] == "--" for name in names):  # ISO dates
+            rounds = np.array(names)
+        if rounds is not None and table.keys[j] in _ROUND_HEADINGS:
+            for i in np.flatnonzero(rounds[1:] < rounds[:-1])[:1].tolist():
+                advice = "Sort the rows or, if they are in order, pass skip_columns=."
+                table.refuse(i + 1, j, f"it comes before the row above. {advice}")

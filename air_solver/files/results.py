@@ -6,16 +6,25 @@ from typing import Any
 import numpy as np
 
 from air_solver.episodes.agent import Agent
-from air_solver.episodes.reports import SUCCESS_LAST
 from air_solver.errors import InputError
 from air_solver.files import cells, source
 from air_solver.files.table import Table, read_table
-from air_solver.hypotheses import checks
-from air_solver.hypotheses.checks import Axis
+from air_solver.hypotheses.labels import Axis, answer, position_of, success_of
 
 _IDS = {"id", "decision", "decision id"}
 _OUTCOMES = {"outcome", "result"}
-_ANSWERS = {"no": 0, "n": 0, "false": 0, "failure": 0, "yes": 1, "y": 1, "true": 1, "success": 1}
+_SIZES = {
+    "visitors",
+    "trials",
+    "impressions",
+    "sessions",
+    "users",
+    "views",
+    "plays",
+    "size",
+    "n",
+    "total",
+}
 
 
 def typed_label(text: str, axis: Axis) -> str:
@@ -26,7 +35,7 @@ def typed_label(text: str, axis: Axis) -> str:
         found = [label for label in axis.labels if key(label) == key(text)]
         if len(found) == 1:
             return found[0]
-    return axis.labels[checks.position(cells.label(text), axis)]
+    return axis.labels[position_of(cells.label(text), axis)]
 
 
 def _amount(text: str) -> float | str:
@@ -45,10 +54,10 @@ def typed_outcome(text: str, models: Any, decimal: str | None = None) -> str | f
             return cells.number(text, decimal)
         except ValueError as error:
             raise InputError(str(error)) from None
-    if axis.labels in SUCCESS_LAST:
-        answer = _ANSWERS.get(cells.heading(text), _amount(text))
-        if answer in (0, 1):
-            return axis.labels[int(answer)]
+    if (success := success_of(axis.labels)) is not None:
+        said = {0.0: False, 1.0: True}.get(_amount(text), answer(cells.heading(text)))  # type: ignore[arg-type]
+        if said is not None:
+            return axis.labels[success if said else 1 - success]
     return typed_label(text, axis)
 
 
@@ -62,9 +71,11 @@ def tell_results(agent: Agent, path: str | os.PathLike[str], **options: Any) -> 
     layout = "Results need the columns id and outcome."
     ids = _whole_numbers(table, _column(table, _IDS, layout))
     outcomes = _outcomes(table, _column(table, _OUTCOMES, layout), agent.models)
+    with source.blaming(table.name):
+        records = agent.log(ids) if {"action", "batch"} & set(table.keys) else []
+    if (j := table.find({"batch"})) is not None:
+        _require_same(table, j, [record.batch for record in records], "the log")
     if (j := table.find({"action"})) is not None:
-        with source.blaming(table.name):
-            records = agent.log(ids)
         for i, action in enumerate(_actions(table, j, agent.models)):
             if action != records[i].action:
                 table.refuse(i, j, f'decision {ids[i]} was "{records[i].action}", not "{action}".')
@@ -72,9 +83,14 @@ def tell_results(agent: Agent, path: str | os.PathLike[str], **options: Any) -> 
         return len(ids), agent.tell(ids, outcomes)
 
 
-def read_counts(path: str | os.PathLike[str], models: Any, **options: Any) -> dict[str, Any]:
-    """A batch's counts, from the columns action and successes, or action, outcome and count."""
-    table = read_table(path, {"action"}, **options)
+def read_counts(
+    path: str | os.PathLike[str], agent: Agent, batch: int, **options: Any
+) -> dict[str, Any]:
+    """A batch's counts, from the columns action and successes, or action, outcome and count.
+
+    Columns of visitors, of failures and of the batch must agree with the log.
+    """
+    table, models = read_table(path, {"action"}, **options), agent.models
     layout = "Counts need the columns action and successes, or action, outcome and count."
     actions = _actions(table, _column(table, {"action"}, layout), models)
     outcome = table.find(_OUTCOMES)
@@ -87,12 +103,27 @@ def read_counts(path: str | os.PathLike[str], models: Any, **options: Any) -> di
         if keys[i] in counts:
             table.refuse(i, None, "an earlier row counts the same thing; give one total.")
         counts[keys[i]] = count
+    sizes = agent.sizes(batch)
+    played = [sizes.get(action, 0) for action in actions]
+    for j in table.columns:
+        if table.keys[j] in _SIZES:
+            _require_same(table, j, played, f"batch {batch}")
+        elif table.keys[j] == "failures" and outcome is None:
+            _require_same(table, j, np.subtract(played, list(counts.values())), f"batch {batch}")
+        elif table.keys[j] == "batch":
+            _require_same(table, j, [batch] * len(table), "--batch")
     if outcome is None:
         return counts
     nested: dict[str, Any] = {}
     for (action, label), count in counts.items():
         nested.setdefault(action, {})[label] = count
     return nested
+
+
+def _require_same(table: Table, j: int, expected: Any, source: str) -> None:
+    for i, (written, known) in enumerate(zip(_whole_numbers(table, j), expected, strict=True)):
+        if written != known:
+            table.refuse(i, j, f"it says {written:,}, where {source} has {known:,}.")
 
 
 def _column(table: Table, headings: set[str], layout: str) -> int:

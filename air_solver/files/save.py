@@ -1,13 +1,11 @@
 """Writing a class to a file that loads back equal."""
 
 import os
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from air_solver.episodes.codec import describe_class
-from air_solver.episodes.export import guard, write_csv
 from air_solver.errors import InputError
 from air_solver.files import source
 from air_solver.files.load import load
@@ -16,6 +14,8 @@ from air_solver.files.settings import write_npz, write_toml
 from air_solver.files.wide import wide_rows
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.model_class import ModelClass
+from air_solver.output.csv import guard, write_csv
+from air_solver.output.whole import whole_file
 
 Rows = Iterable[Iterable[object]]
 
@@ -31,24 +31,18 @@ def save(models: Any, path: str | os.PathLike[str]) -> None:
     describe_class(models)
     path = Path(path).expanduser()
     suffix = checks.choice(path.suffix.lower(), f"The extension of {path}", _SUFFIXES)
-    reason = ""
-    try:
-        target = path.resolve()
-        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-            draft = Path(folder, path.name)
-            for write in _writers(models, suffix):
-                try:
-                    write(draft)
-                    if (loaded := load(draft)) == models:
-                        draft.replace(target)
-                        return
-                    reason = _difference(models, loaded)
-                except InputError as error:
-                    reason = str(error).replace(str(draft), str(path))
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-    others = " or ".join(other for other in (".toml", ".npz") if other != suffix)
-    raise InputError(f"{path} was not written, as it would not load back. {reason} Try {others}.")
+    with whole_file(path) as draft:
+        reason = ""
+        for write in _writers(models, suffix):
+            try:
+                write(draft)
+                if (loaded := load(draft)) == models:
+                    return
+                reason = _difference(models, loaded)
+            except InputError as error:
+                reason = str(error).replace(str(draft), str(path))
+        others = " or ".join(other for other in (".toml", ".npz") if other != suffix)
+        raise InputError(f"{path} was not written: it would not load back. {reason} Try {others}.")
 
 
 def _writers(models: Any, suffix: str) -> Iterator[Callable[[Path], None]]:

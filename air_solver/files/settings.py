@@ -1,6 +1,7 @@
 """TOML and npz files: the name of a family, and the arguments of its builder."""
 
 import inspect
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,8 @@ _IMPLIED_BY = {
 }
 _SHARED_KEYS = ("hypotheses", "actions", "outcomes", "prior")
 _LABEL_KEYS = ("hypotheses", "actions", "outcomes")
+_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:^|[{{,])[ \t]*+\[{{0,2}}(?:{_PART}\.){{24}}", re.MULTILINE)
 
 
 def read_toml(path: Path, encoding: str | None) -> Any:
@@ -42,6 +45,12 @@ def read_toml(path: Path, encoding: str | None) -> Any:
     encoding = encoding or source.text_encoding(data)
     with source.decoding(path, encoding):
         text = data.decode(encoding).removeprefix("\ufeff")
+    # A class needs no dotted key, and the parser's memory grows with the square of a key's dots.
+    if deep := _DEEP_KEY.search(text):
+        line = text.count("\n", 0, deep.start()) + 1
+        raise InputError(
+            f"{path}, line {line}: a key has dozens of parts; a class's keys have one."
+        )
     with source.unreadable_as(path, "valid TOML"):
         settings = tomllib.loads(text)
     return _build(path, settings)

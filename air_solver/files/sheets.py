@@ -14,16 +14,12 @@ from typing import Any, TypeAlias
 
 from air_solver.errors import InputError
 from air_solver.files import cells, source
-from air_solver.hypotheses.checks import Array
 
 Row: TypeAlias = tuple[int, list[str]]
 """A row's number, as a spreadsheet shows it, and its cells."""
 
 SAMPLE_ROWS = 50
 """How many rows at the top decide the delimiter, the header and the kinds of the columns."""
-
-BULK_BYTES = 2**19
-"""From this size on pandas is worth the time that it takes to import."""
 
 
 class Sheet:
@@ -43,10 +39,6 @@ class Sheet:
         """The mark that the numbers use, if they tell."""
         return None
 
-    def bulk(self, skip: int, numeric: list[bool], decimal: str) -> list[Array] | None:
-        """The columns below row `skip`, the `numeric` ones as floats, if that is quick and safe."""
-        return None
-
 
 class TextSheet(Sheet):
     """A file whose cells are separated by commas, semicolons, tabs or bars."""
@@ -59,7 +51,6 @@ class TextSheet(Sheet):
             lines = list(itertools.islice(self._lines(), SAMPLE_ROWS))
         if self.data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
             raise InputError(f"{path} is a workbook, not text; save it as .xlsx or as CSV.")
-        self.lone_returns = any(line.endswith("\r") for line in lines)
         # Commas come last: a tie means that they are decimal commas.
         self.delimiter = max("\t;|,", key=functools.partial(_fit, lines))
 
@@ -75,7 +66,7 @@ class TextSheet(Sheet):
                     self._lines(), delimiter=self.delimiter, skipinitialspace=True, strict=True
                 )
                 for number, row in enumerate(reader, 1):
-                    if any(map(str.strip, row)):
+                    if row and (row[0].strip() or any(map(str.strip, row))):
                         yield number, row
         except csv.Error as error:
             raise InputError(
@@ -84,38 +75,6 @@ class TextSheet(Sheet):
 
     def decimal_mark(self) -> str | None:
         return cells.decimal_mark(cell for _, row in self.top for cell in row[:100])
-
-    def bulk(self, skip: int, numeric: list[bool], decimal: str) -> list[Array] | None:
-        # pandas loses a cell or a row after it skips a line that ends in a lone carriage return.
-        if len(self.data) < BULK_BYTES or self.lone_returns:
-            return None
-        if (
-            len(self.top) < SAMPLE_ROWS < len(numeric)
-        ):  # a few long rows: pandas's cost is by the column
-            return None
-        import pandas as pd
-
-        # Before pandas 3.1 the default converter can be off in the last digit.
-        exact = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
-        options: dict[str, Any] = {} if exact else {"float_precision": "round_trip"}
-        options["dtype"] = {j: float if flag else object for j, flag in enumerate(numeric)}
-        options["na_values"] = {j: [""] for j, flag in enumerate(numeric) if flag}
-        try:
-            frame = pd.read_csv(
-                io.BytesIO(self.data),
-                encoding=self.encoding,
-                sep=self.delimiter,
-                decimal=decimal,
-                skiprows=skip,
-                skipinitialspace=True,
-                header=None,
-                names=range(len(numeric)),
-                keep_default_na=False,
-                **options,
-            )
-        except ValueError:
-            return None
-        return [frame[j].to_numpy() for j in frame]
 
 
 def _fit(lines: list[str], delimiter: str) -> tuple[int, int]:

@@ -3,7 +3,6 @@
 import copy
 import functools
 import os
-import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping
 from pathlib import Path
@@ -22,7 +21,7 @@ from air_solver.hypotheses.checks import Array
 WORKBOOKS = (".xlsx", ".xlsm")
 TEXT_TABLES = (".csv", ".tsv", ".tab", ".txt", "")
 
-_LABEL_HEADINGS = NAME_HEADINGS | {"", "action", "outcome"}
+_REMARKS = ("note", "comment", "remark", "source", "description")
 
 
 class Table:
@@ -47,17 +46,15 @@ class Table:
         first = min(j for row in (header, *self.sample) for j in range(width) if row[j].strip())
         self.columns = [j for j in range(first, width) if self.header[j] or j == first]
         numeric = [j > first and self._is_plain(j) for j in range(width)]
-        self._body = Body(sheet, self.header_row, numeric, self.decimal or ".")
+        self._body = Body(sheet, self.header_row, numeric, self.decimal)
         self._rows: Array | None = None
         for j in sorted(set(range(first, width)) - set(self.columns)):
             self._refuse_numbers(j)
 
     def _is_plain(self, j: int) -> bool:
-        mark = re.escape(self.decimal or ".")
-        text = "".join(row[j] for row in self.sample)
-        return self.keys[j] not in _LABEL_HEADINGS and bool(
-            re.fullmatch(rf"[-+\de E{mark}]+", text)
-        )
+        if self.keys[j] in NAME_HEADINGS | {"", "action", "outcome"}:
+            return False
+        return cells.plain_numbers([row[j] for row in self.sample], self.decimal) is not None
 
     def _refuse_numbers(self, j: int) -> None:
         column = self.text(j)
@@ -65,7 +62,7 @@ class Table:
             self.refuse(column.index(cell), j, UNHEADED)
 
     def __len__(self) -> int:
-        return len(self._body if self._rows is None else self._rows)
+        return len(self._body.numbers if self._rows is None else self._rows)
 
     def find(self, headings: Container[str]) -> int | None:
         """The column with one of these headings, if there is one."""
@@ -124,7 +121,8 @@ class Table:
 
     def text(self, j: int) -> list[str]:
         """A column's cells, as they are written."""
-        return self._selected(self._body.text(j)).tolist()
+        column = self._body.text(j)
+        return column if self._rows is None else list(map(column.__getitem__, self._rows.tolist()))
 
     def labels(self, j: int) -> list[str]:
         """A column of names, none of them empty."""
@@ -136,29 +134,32 @@ class Table:
 
     def filled(self, j: int) -> Array:
         """Which of a column's cells are not empty."""
-        floats = self._body.floats(j)
-        if floats is not None:
-            return ~np.isnan(self._selected(floats))
+        if j in self._body.floats:
+            return np.ones(len(self), np.bool_)
         return np.array([bool(cell.strip()) for cell in self.text(j)])
 
     def holds_numbers(self, j: int) -> bool:
-        """False for a column of remarks: some text, with no number and no failed formula."""
-        if self._body.floats(j) is not None or any(cells.is_number(row[j]) for row in self.sample):
+        """False for a column of remarks: text that neither is nor stands for numbers."""
+        if any(cells.is_number(row[j]) for row in self.sample):
             return True
+        if self.keys[j].removesuffix("s") in _REMARKS:
+            return False
         written = {cell for cell in self.text(j) if cell.strip()}
-        if not written or len(self._body) == 1:  # too little to tell remarks from a slip
-            return self.keys[j].removesuffix("s") not in ("note", "comment", "remark", "source")
-        return any(map(cells.is_number, written)) or all(map(cells.stands_for_number, written))
+        # With one row there is too little to tell remarks from a slip.
+        if len(self._body.numbers) == 1 or cells.is_number(self.header[j]):
+            return True
+        figures = sum(map(cells.stands_for_number, written))
+        return 2 * figures >= len(written) or any(map(cells.is_number, written))
 
     def numbers(self, j: int) -> Array:
         """A column of finite numbers."""
-        floats = self._body.floats(j)
-        if floats is not None and np.isfinite(values := self._selected(floats)).all():
-            return values
+        if (values := self._body.floats.get(j)) is not None:
+            return values if self._rows is None else values[self._rows]
         column = self.text(j)
-        distinct = list(dict.fromkeys(column))
-        parsed = dict(zip(distinct, cells.plain_numbers(distinct, self.decimal), strict=False))
-        for cell in distinct[len(parsed) :]:
+        if (values := cells.plain_numbers(column, self.decimal)) is not None:
+            return values
+        parsed = dict.fromkeys(column, 0.0)
+        for cell in parsed:
             try:
                 parsed[cell] = cells.number(cell, self.decimal)
             except ValueError as error:
@@ -177,12 +178,9 @@ class Table:
             self.refuse(i, j, f"{cell} is not a probability.{hint}")
         return values
 
-    def _selected(self, column: Array) -> Array:
-        return column if self._rows is None else column[self._rows]
-
     def row_number(self, i: int) -> int:
         """The number that a spreadsheet shows beside row i."""
-        return self._body.grid[0][i if self._rows is None else self._rows[i]]
+        return self._body.numbers[i if self._rows is None else self._rows[i]]
 
     def place(self, i: int, j: int | None = None) -> str:
         """A row or a cell in words: 'demand.csv, row 3 ("bargain"), column "24"'."""
@@ -216,7 +214,7 @@ def read_table(
     skip_columns: Iterable[str] | None = None,
 ) -> Table:
     """The table in a text file or a workbook. A `known` heading marks its header."""
-    path = Path(path)
+    path = Path(path).expanduser()
     if decimal is not None:
         checks.choice(decimal, "decimal", (".", ","))
     if not isinstance(where, Mapping | None):
@@ -224,6 +222,8 @@ def read_table(
             f'where must map columns to values, like {{"Rate": "DLT"}}, not {where!r}.'
         )
     if path.suffix.lower() in WORKBOOKS:
+        if encoding is not None:
+            raise InputError(f"{path} is a workbook, so it has no encoding to name.")
         table = Table(worksheet(path, sheet), known, decimal)
     elif path.suffix.lower() not in TEXT_TABLES:
         raise InputError(f"{path}: {path.suffix} files are not read; save it as CSV or as xlsx.")

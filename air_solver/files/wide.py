@@ -9,6 +9,7 @@ import numpy as np
 from air_solver.errors import InputError
 from air_solver.files import cells, source
 from air_solver.files.header import NAME_HEADINGS
+from air_solver.files.summaries import refuse_summary_rows, summary_column
 from air_solver.files.table import Table, as_list
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.checks import Array
@@ -17,7 +18,6 @@ from air_solver.hypotheses.model_class import ModelClass
 PRIOR_HEADINGS = {"prior", "priors", "prior weight", "prior probability", "weight", "weights"}
 
 _PAYOFF_ROW = re.compile(r"(pay-?offs?|prices?)( ?\(.*\))?:?", re.IGNORECASE)
-_TOTAL_ROW = re.compile(r"(grand )?totals?:?|sum:?")
 _IN_PERCENT = re.compile(r"[(\[]%[)\]]|\bin (%|percent)", re.IGNORECASE)
 _PRICE_WORD = re.compile(r"^price[ _:=]*", re.IGNORECASE)
 _MONEY = re.compile(
@@ -25,6 +25,10 @@ _MONEY = re.compile(
 )
 _DISCOUNT = re.compile(r"\b(off|discount|coupon)\b", re.IGNORECASE)
 _SKIP_COLUMN = " If the column is no action, leave it out with skip_columns= or --skip-column."
+_SKIP_ROW = (
+    "Leave it out with skip_rows= or --skip-row. If it says what a success pays, name it "
+    '"payoff"; if it is a hypothesis, give it another name.'
+)
 
 
 def read_wide(
@@ -37,11 +41,15 @@ def read_wide(
     prior = table.without({named}).find(PRIOR_HEADINGS)
     if wanted := as_list(columns):
         actions = [table.column(name) for name in wanted]
+        if named in actions or prior in actions:
+            raise InputError(f"{table.name}: the columns of names and of the prior are no actions.")
     else:
         headed = [j for j in table.columns if table.header[j] and j != named]
         actions = list(filter(table.holds_numbers, headed))
     actions = [j for j in actions if j not in (named, prior)]
     _check_headings(table, named, actions)
+    if not wanted:
+        _refuse_summary_column(table, actions)
     names = table.labels(named)
     if payoff is None and _has_row_per_price(table, named, actions):
         return _read_by_price(table, named, actions, names)
@@ -50,11 +58,18 @@ def read_wide(
     if payoff_rows[1:]:
         table.refuse(payoff_rows[1], None, "a second row of payoffs; keep one.")
     if payoff_rows:
-        if payoff is None:
-            payoff = [table.take(np.array(payoff_rows)).numbers(j)[0] for j in actions]
+        written = [table.take(np.array(payoff_rows)).numbers(j)[0] for j in actions]
+        if payoff is not None:
+            fault = (
+                "the table has its payoffs, so leave out the option, or this row with skip_rows=."
+            )
+            table.refuse(payoff_rows[0], None, fault)
+        payoff = written
         table = table.take(np.arange(len(table)) != payoff_rows[0])
         del names[payoff_rows[0]]
-    _check_rows(table, names)
+    if not names:
+        raise InputError(f"{table.name} has no row that is a hypothesis.")
+    refuse_summary_rows(table, names, actions, _SKIP_ROW)
     means = np.array([table.probabilities(j, _skipping_advice) for j in actions]).T
     weights = None if prior is None else table.numbers(prior)
     if payoff is None or isinstance(payoff, str):
@@ -100,6 +115,7 @@ def _read_by_price(table: Table, named: int, curves: list[int], names: list[str]
     if weighting.any():
         weights = [table.take(weighting).numbers(j)[0] for j in curves]
         table = table.take(~weighting)
+    refuse_summary_rows(table, table.labels(named), curves, "Leave it out with skip_rows=.")
     prices, means = table.numbers(named), np.array([table.probabilities(j) for j in curves])
     with source.blaming(table.name):
         labels = {"hypotheses": [table.header[j] for j in curves], "actions": table.labels(named)}
@@ -181,12 +197,14 @@ def _check_headings(table: Table, named: int, actions: list[int]) -> None:
             )
 
 
-def _check_rows(table: Table, names: list[str]) -> None:
-    if not names:
-        raise InputError(f"{table.name} has no row that is a hypothesis.")
-    if len(names) > 1 and _TOTAL_ROW.fullmatch(names[-1].lower()):
-        fault = "a row of totals is no hypothesis. Leave it out with skip_rows= or --skip-row."
-        table.refuse(len(names) - 1, None, fault)
+def _refuse_summary_column(table: Table, actions: list[int]) -> None:
+    if found := summary_column(table, actions):
+        heading, weighs = found
+        raise InputError(
+            f'{table.name}, column "{heading}": this looks like '
+            + ('a prior; if so, head it "prior".' if weighs else "a summary of the others.")
+            + f"{_SKIP_COLUMN} If it is one, name every action with columns= or --column."
+        )
 
 
 def _refuse_repeats(table: Table, names: list[str]) -> None:

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
-from air_solver.hypotheses.checks import Array, Axis
+from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.frozen import Frozen
+from air_solver.hypotheses.labels import Axis, dimensions, labelled, listed
 
 MAX_ARMS = 1_000_000
 LEAST_RANGE = 1e-6
@@ -90,9 +91,7 @@ class IndependentArms(Bandit):
         """(K, 2): `prior`, or the Beta with the mean and variance of a uniform on [low, high]."""
         if self.prior is not None:
             return self.prior
-        mean = (self.low + self.high) / 2
-        trials = 12 * mean * (1 - mean) / (self.high - self.low) ** 2 - 1
-        parameters = np.column_stack([mean * trials, (1 - mean) * trials])
+        parameters = np.column_stack(beta_like_uniform(self.low, self.high))
         parameters.flags.writeable = False
         return parameters
 
@@ -113,12 +112,19 @@ class IndependentArms(Bandit):
         return f"<IndependentArms: {len(self.actions)} arms, {rates}>"
 
 
+def beta_like_uniform(low: Any, high: Any) -> tuple[Any, Any]:
+    """The parameters of the Beta with the mean and variance of a uniform on [low, high]."""
+    mean = (low + high) / 2
+    trials = 12 * mean * (1 - mean) / (high - low) ** 2 - 1
+    return mean * trials, (1 - mean) * trials
+
+
 def action_axis(actions: int | Iterable[object]) -> Axis:
     """The actions of a bandit, from their count or their labels."""
     if isinstance(actions, numbers.Number | str) or not isinstance(actions, Iterable):
         labels, count = None, checks.whole(actions, "The number of arms")
     else:
-        labels = tuple(actions)
+        labels = listed(actions, "The arms")
         count = checks.whole(len(labels), "The number of arms")
         if all(isinstance(label, float | np.floating) and 0 <= label <= 1 for label in labels):
             raise InputError(
@@ -127,7 +133,7 @@ def action_axis(actions: int | Iterable[object]) -> Axis:
             )
     if count > MAX_ARMS:
         raise InputError(f"{count:,} arms are too many; the limit is {MAX_ARMS:,}.")
-    return checks.labelled(labels, count, "action")
+    return labelled(labels, count, "action")
 
 
 def bounded(values: Any, name: str, axes: Sequence[Axis], least: float, most: float) -> Array:
@@ -140,7 +146,7 @@ def bounded(values: Any, name: str, axes: Sequence[Axis], least: float, most: fl
 
 def broadcast(values: Any, name: str, axes: Sequence[Axis]) -> Array:
     """Finite numbers shaped as `axes` says; without the first axis, they are repeated along it."""
-    if np.asarray(values, dtype=object).ndim == len(axes) - 1:
-        one = checks.as_array(values, name, *(axis.noun for axis in axes[1:]))
+    if dimensions(values) == len(axes) - 1:
+        one = checks.shaped(values, name, axes[1:])
         values = np.broadcast_to(one, (len(axes[0].labels), *one.shape))
     return checks.finite(values, name, axes)

@@ -1,44 +1,25 @@
 """Checks that turn users' arguments into clean values, or say what is wrong and where."""
 
-import functools
-import math
 import numbers
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver.compiling import Array as Array
 from air_solver.errors import InputError
+from air_solver.hypotheses import labels
+from air_solver.hypotheses.labels import Axis, labelled
 
-Key: TypeAlias = int | str
-"""A position or a label."""
+REAL = int | float | np.integer | np.floating | Fraction
 
 SUM_TOLERANCE = 1e-6
 """How far from 1 a distribution may sum before it is refused and not rescaled."""
 
 SMALL_MEMORY = 2**28
 """Bytes that any machine is taken to have."""
-
-
-class Distinct(tuple[str, ...]):
-    """Labels that `labelled` has checked. They are not checked again, and are found at once."""
-
-    @functools.cached_property
-    def positions(self) -> dict[str, int]:
-        return {label: i for i, label in enumerate(self)}
-
-    def __contains__(self, key: object) -> bool:
-        return isinstance(key, str) and key in self.positions
-
-
-class Axis(NamedTuple):
-    """What runs along one axis of an array, for messages: ("action", its labels)."""
-
-    noun: str
-    labels: Sequence[str]
 
 
 def place(axes: Sequence[Axis], position: Iterable[int]) -> str:
@@ -61,7 +42,7 @@ def as_array(values: ArrayLike, name: str, *nouns: str, copy: bool | None = True
         if np.iscomplexobj(values):
             raise TypeError("they are complex")
         array = np.array(values, dtype=np.float64, order="C", copy=copy)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be an array of real numbers, {layout}: {error}") from None
     if array.size == 0:
         raise InputError(f"{name} is empty; it needs at least one entry ({layout}).")
@@ -79,12 +60,16 @@ def finite(values: ArrayLike, name: str, axes: Sequence[Axis]) -> Array:
 
 def shaped(values: ArrayLike, name: str, axes: Sequence[Axis]) -> Array:
     """An array with one entry per label along each of `axes`."""
-    array = as_array(values, name, *(axis.noun for axis in axes))
+    array = as_array(labels.aligned(values, name, axes), name, *(axis.noun for axis in axes))
+    _require_shape(array, name, axes)
+    return array
+
+
+def _require_shape(array: Array, name: str, axes: Sequence[Axis]) -> None:
     expected = tuple(len(axis.labels) for axis in axes)
     if array.shape != expected:
         layout = " × ".join(axis.noun for axis in axes)
         raise InputError(f"{name} must have shape {expected} ({layout}), not {array.shape}.")
-    return array
 
 
 def require_probabilities(array: Array, name: str, axes: Sequence[Axis], most: float = 1) -> None:
@@ -115,75 +100,57 @@ def weights(values: ArrayLike, name: str, axis: Axis) -> Array:
     refuse_where(array < 0, array, name, [axis], "the weight {} is negative")
     if not array.any():
         raise InputError(f"{name} is zero everywhere; give some {axis.noun} a positive weight.")
+    if array.max() > 1e200:  # their sum could overflow
+        array /= array.max()
     return array if abs(array.sum() - 1) < 1e-14 else array / array.sum()
 
 
-def labelled(labels: Iterable[object] | None, count: int, noun: str) -> Axis:
-    """`count` distinct strings; by default the positions, from "0"."""
-    if labels is None:
-        return Axis(noun, Distinct(map(repr, range(count))))
-    if isinstance(labels, str) or not isinstance(labels, Iterable):
-        raise InputError(f"The {noun} labels must be a list, not {labels!r}.")
-    if isinstance(labels, Distinct) and len(labels) == count:
-        return Axis(noun, labels)
-    names = Distinct(map(str, labels))
-    if len(names) != count:
-        raise InputError(f"Expected {count} {noun} labels, but got {len(names)}.")
-    if len(set(names)) < count:
-        repeated = Counter(names).most_common(1)[0][0]
-        raise InputError(f'The {noun} label "{repeated}" is used twice; labels must be distinct.')
-    return Axis(noun, names)
+def table(values: Any, name: str, **given: Any) -> tuple[Array, list[Axis]]:
+    """The array that defines some axes, and those axes. `given` has each one's labels, or None.
 
-
-def position(key: object, axis: Axis) -> int:
-    """Where a label stands. An int is always a position."""
-    noun, labels = axis
-    if isinstance(key, numbers.Integral | np.bool_):
-        if 0 <= int(key) < len(labels):
-            return int(key)
-        advice = f': write "{key}"' if str(key) in labels else ""
-        raise InputError(
-            f"There is no {noun} at position {key}; positions run from 0 to {len(labels) - 1}. "
-            f"An int is a position, and a label is a string{advice}."
-        )
-    if isinstance(key, str) and key in labels:
-        return labels.positions[key] if isinstance(labels, Distinct) else labels.index(key)
-    known = ", ".join(f'"{label}"' for label in labels[:12]) + (", ..." if labels[12:] else "")
-    shown = f'"{key}"' if isinstance(key, str) else repr(key)
-    raise InputError(f"There is no {noun} {shown}; choose from {known}.")
-
-
-def allowed_mask(allowed: Iterable[Key] | None, actions: Axis) -> Array:
-    """Which actions may be played, from labels, positions or one bool per action."""
-    count = len(actions.labels)
-    if allowed is None:
-        return np.ones(count, dtype=np.bool_)
-    keys = [allowed] if isinstance(allowed, str | numbers.Number) else list(allowed)
-    mask = np.zeros(count, dtype=np.bool_)
-    if keys and all(isinstance(key, bool | np.bool_) for key in keys):
-        if len(keys) != count:
-            raise InputError(f"allowed has {len(keys)} flags for {count} actions.")
-        mask[:] = keys
-    else:
-        mask[[position(key, actions) for key in keys]] = True
-    if not mask.any():
-        raise InputError("allowed is empty; allow at least one action.")
-    return mask
+    The input lends labels that are not given, and is put in the order of those that are. Given
+    labels that share nothing with its own rename it, unless they come as an `Axis`.
+    """
+    owned = labels.own_labels(values) + [None] * len(given)
+    reading = []
+    for (noun, names), own in zip(given.items(), owned, strict=False):
+        if not isinstance(names, Axis | labels.Distinct | None):
+            given[noun] = names = labels.listed(names, f"The {noun} labels")
+        if own is not None and not isinstance(names, Axis):
+            unique = len(set(map(str, own))) == len(own)
+            if names is None or set(map(str, names)).isdisjoint(map(str, own)):
+                given[noun] = own if names is None and unique else names
+                names = own if unique else None
+        if own is None or names is None:
+            reading.append(Axis(noun, ()))
+        else:
+            reading.append(names if isinstance(names, Axis) else labelled(names, len(names), noun))
+    if any(axis.labels for axis in reading) or hasattr(values, "iloc"):
+        values = labels.aligned(values, name, reading)
+    array = as_array(values, name, *given, copy=None)
+    axes = [
+        names if isinstance(names, Axis) else labelled(names, count, noun)
+        for (noun, names), count in zip(given.items(), array.shape, strict=True)
+    ]
+    _require_shape(array, name, axes)
+    return array, axes
 
 
 def positive(value: Any, name: str) -> float:
     """A finite float above zero."""
-    if isinstance(value, bool) or not (
-        isinstance(value, numbers.Real) and 0 < float(value) < math.inf
-    ):
-        raise InputError(f"{name} must be a positive, finite number, not {value!r}.")
+    if isinstance(value, bool) or not (isinstance(value, REAL) and 0 < value < 1e308):
+        raise InputError(f"{name} must be a positive, finite number, not {labels.shown(value)}.")
     return float(value)
 
 
-def whole(value: Any, name: str, least: int = 1) -> int:
-    """An int of at least `least`."""
+def whole(value: Any, name: str, least: int = 1, most: int = 2**62) -> int:
+    """An int from `least` to `most`."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+        raise InputError(
+            f"{name} must be a whole number of at least {least}, not {labels.shown(value)}."
+        )
+    if int(value) > most:
+        raise InputError(f"{name} is {labels.shown(int(value))}; the limit is {most:,}.")
     return int(value)
 
 
@@ -191,7 +158,7 @@ def choice(value: Any, name: str, options: Iterable[str]) -> str:
     """One of a few words."""
     if not (isinstance(value, str) and value in options):
         known = ", ".join(f'"{option}"' for option in options)
-        raise InputError(f"{name} must be one of {known}, not {value!r}.")
+        raise InputError(f"{name} must be one of {known}, not {labels.shown(value)}.")
     return value
 
 

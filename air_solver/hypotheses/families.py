@@ -5,7 +5,6 @@ Each passes further keywords (`hypotheses`, `actions`, `outcomes`, `prior`) to t
 
 from __future__ import annotations
 
-import itertools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,10 +12,16 @@ from numpy.typing import ArrayLike
 
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
-from air_solver.hypotheses.checks import Array, Axis
+from air_solver.hypotheses.arms import broadcast
+from air_solver.hypotheses.checks import Array
+from air_solver.hypotheses.labels import Axis, aligned, dimensions, labelled, own_labels
 
 if TYPE_CHECKING:
     from air_solver.hypotheses.model_class import ModelClass
+
+
+MOST_PRODUCTS = 16
+"""The one-sparse problem has an action for each set of products."""
 
 
 def bernoulli(
@@ -40,9 +45,7 @@ def bernoulli(
         if payoff is not None:
             raise InputError("Give payoff or rewards, not both.")
         return cls(likelihood, rewards, **keywords)
-    payoff = 1.0 if payoff is None else payoff
-    payoff = [payoff] * means.shape[1] if np.isscalar(payoff) else payoff  # type: ignore[assignment]
-    pays = checks.finite(payoff, "payoff", axes[1:])
+    pays = broadcast(1.0 if payoff is None else payoff, "payoff", axes[1:])
     payoffs = np.column_stack([np.zeros_like(pays), pays])
     return cls(likelihood, means * pays, payoffs=payoffs, **keywords)
 
@@ -51,10 +54,9 @@ def categorical(
     cls: type[ModelClass], likelihood: ArrayLike, payoffs: ArrayLike, **keywords: Any
 ) -> ModelClass:
     """Outcomes drawn from `likelihood`, (N, K, O), that pay `payoffs`, (O,) or (K, O)."""
-    likelihood = checks.as_array(likelihood, "likelihood", "hypothesis", "action", "outcome")
-    axes = _axes(likelihood.shape, keywords)
+    likelihood, axes = _table(likelihood, "likelihood", keywords, *_KEYWORDS)
     likelihood = checks.distributions(likelihood, "likelihood", axes)
-    per_outcome = np.asarray(payoffs, dtype=object).ndim == 1
+    per_outcome = dimensions(payoffs) == 1
     table = checks.finite(payoffs, "payoffs", axes[2:] if per_outcome else axes[1:])
     table = np.broadcast_to(table, likelihood.shape[1:])
     return cls(likelihood, mean_payoffs(likelihood, table), payoffs=table, **keywords)
@@ -64,13 +66,8 @@ def linear(
     cls: type[ModelClass], features: ArrayLike, parameters: ArrayLike, **keywords: Any
 ) -> ModelClass:
     """Bernoulli means `parameters @ features.T`, from (K, d) features and (N, d) parameters."""
-    features = checks.as_array(features, "features", "action", "dimension")
-    parameters = checks.as_array(parameters, "parameters", "hypothesis", "dimension")
-    if features.shape[1] != parameters.shape[1]:
-        raise InputError(
-            f"features have {features.shape[1]} dimensions, but parameters have "
-            f"{parameters.shape[1]}."
-        )
+    features, (_, dimension) = _table(features, "features", keywords, "action", "dimension")
+    parameters = _matched(parameters, "parameters", keywords, dimension)
     means = parameters @ features.T
     clipped = means.clip(0, 1)  # a product that is 1 on paper may round to just above it
     return bernoulli(cls, np.where(abs(means - clipped) < 1e-12, clipped, means), **keywords)
@@ -80,12 +77,21 @@ def pricing(
     cls: type[ModelClass], prices: ArrayLike, demand: ArrayLike, cost: float = 0.0, **keywords: Any
 ) -> ModelClass:
     """`demand`, (N, K), is the chance of a sale at each of K `prices`. It earns price - cost."""
+    headings = [*own_labels(demand), None][1]
+    if own_labels(prices)[0] is not None and not set(own_labels(prices)[0] or ()).isdisjoint(
+        headings or ()
+    ):
+        prices, _ = _table(prices, "prices", keywords, "action")
     prices = checks.as_array(prices, "prices", "action")
-    columns = checks.as_array(demand, "demand", "hypothesis", "action").shape[1]
-    if columns != len(prices):
-        raise InputError(f"demand has {columns} columns for {len(prices)} prices.")
     keywords.setdefault("actions", [f"{price:.12g}" for price in prices])
     keywords.setdefault("outcomes", ("no sale", "sale"))
+    actions = labelled(keywords["actions"], len(prices), "action")
+    keywords["actions"], by_price = actions.labels, [f"{price:.12g}" for price in prices]
+    if headings and set(map(str, headings)).isdisjoint(actions.labels):
+        # Headings with no figure in them say nothing of the prices, so they go by position.
+        figures = any(map(str.isdigit, "".join(map(str, headings))))
+        actions = labelled(by_price if figures else headings, len(prices), "action")
+    demand = _matched(demand, "demand", keywords, actions)
     demand, _ = _success_table(demand, "demand", keywords)
     return bernoulli(cls, demand, payoff=prices - checks.finite(cost, "cost", []), **keywords)
 
@@ -97,9 +103,9 @@ def partial_monitoring(
 
     Each state is a hypothesis, each feedback symbol an outcome, and the reward is minus the loss.
     """
-    loss = checks.as_array(loss, "loss", "action", "hypothesis")
-    loss = checks.finite(loss, "loss", _axes(loss.shape[::-1], keywords)[::-1])
-    symbols = np.asarray(feedback, dtype=object)
+    loss, axes = _table(loss, "loss", keywords, "action", "hypothesis")
+    loss = checks.finite(loss, "loss", axes)
+    symbols = np.asarray(aligned(feedback, "feedback", axes), dtype=object)
     if symbols.shape != loss.shape:
         raise InputError(
             f"feedback must have the shape of loss, {loss.shape}, not {symbols.shape}."
@@ -120,17 +126,15 @@ def feedback_graph(
     holds all 2^K vectors of zeros and ones, which is the adversarial problem of the literature.
     An outcome spells the rewards seen, in the order of the actions and padded with zeros: "010".
     """
-    graph = checks.as_array(graph, "graph", "action", "action")
-    count = len(graph)
-    action = checks.labelled(keywords.get("actions"), count, "action")
-    graph = checks.shaped(graph, "graph", [action, action])
+    action = _table(graph, "graph", keywords, "action", "action shown")[1][0]
+    graph, count = checks.shaped(graph, "graph", [action, action]), len(action.labels)
     checks.refuse_where(~np.isin(graph, (0, 1)), graph, "graph", [action] * 2, "{} is not 0 or 1")
     width = int(graph.sum(1).max())
-    keywords["actions"] = action.labels
     if means is None:
         _require_room(count, count, width, f"A feedback graph on {count} actions")
         means = _bit_vectors(count)
         keywords.setdefault("hypotheses", _spell(means))
+    means = _matched(means, "means", keywords, action)
     means, _ = _success_table(means, "means", keywords)
     _require_room(np.log2(len(means)), count, width, f"A graph that shows {width} rewards at once")
     patterns = _bit_vectors(width)
@@ -148,8 +152,7 @@ def one_sparse(cls: type[ModelClass], dimension: int, **keywords: Any) -> ModelC
 
     The outcome says whether the set held that product; if so it pays 1 / (the size of the set).
     """
-    dimension = checks.whole(dimension, "dimension")
-    _require_room(dimension, dimension, 1, f"The one-sparse problem in {dimension} dimensions")
+    dimension = checks.whole(dimension, "dimension", most=MOST_PRODUCTS)
     sets = _bit_vectors(dimension)[1:]
     keywords.setdefault("actions", ["+".join(map(str, np.flatnonzero(row))) for row in sets])
     return bernoulli(cls, sets.T, payoff=1 / sets.sum(1), **keywords)
@@ -166,25 +169,31 @@ def mean_payoffs(likelihood: Array, payoffs: Array) -> Array:
     return np.einsum("mao,ao->ma", likelihood, payoffs)
 
 
-def _axes(shape: tuple[int, ...], keywords: dict[str, Any]) -> list[Axis]:
-    """The labelled axes. They are put back in `keywords`, in case they came as iterators."""
-    names = {"hypotheses": "hypothesis", "actions": "action", "outcomes": "outcome"}
-    axes = []
-    for (name, noun), count in zip(names.items(), shape, strict=False):
-        axes.append(checks.labelled(keywords.get(name), count, noun))
-        keywords[name] = axes[-1].labels
-    return axes
+_KEYWORDS = {"hypothesis": "hypotheses", "action": "actions", "outcome": "outcomes"}
+
+
+def _table(
+    values: Any, name: str, keywords: dict[str, Any], *nouns: str
+) -> tuple[Array, list[Axis]]:
+    """`checks.table`, with the labels taken from `keywords` and put back there."""
+    given = {noun: keywords.get(_KEYWORDS.get(noun, "")) for noun in nouns}
+    table, axes = checks.table(values, name, **given)
+    keywords |= {_KEYWORDS[axis.noun]: axis.labels for axis in axes if axis.noun in _KEYWORDS}
+    return table, axes
+
+
+def _matched(values: Any, name: str, keywords: dict[str, Any], columns: Axis) -> Array:
+    """A row per hypothesis, with columns that another argument has already named."""
+    given = {"hypothesis": keywords.get("hypotheses"), columns.noun: columns}
+    table, axes = checks.table(values, name, **given)
+    keywords["hypotheses"] = axes[0].labels
+    return table
 
 
 def _success_table(
     values: ArrayLike, name: str, keywords: dict[str, Any]
 ) -> tuple[Array, list[Axis]]:
-    """A checked (N, K) table and its axes. A DataFrame lends the labels that were not given."""
-    table = checks.as_array(values, name, "hypothesis", "action", copy=None)
-    for keyword, index in zip(("hypotheses", "actions"), getattr(values, "axes", ()), strict=False):
-        if index.is_unique:
-            keywords.setdefault(keyword, index)
-    axes = _axes(table.shape, keywords)
+    table, axes = _table(values, name, keywords, "hypothesis", "action")
     checks.require_probabilities(table, name, axes)
     return table, axes
 
@@ -195,8 +204,8 @@ def _require_room(bits: float, count: int, more_bits: int, what: str) -> None:
 
 
 def _bit_vectors(length: int) -> Array:
-    return np.array(list(itertools.product((0.0, 1.0), repeat=length)))
+    return (np.arange(2**length)[:, None] >> np.arange(length)[::-1] & 1).astype(float)
 
 
 def _spell(vectors: Array) -> list[str]:
-    return ["".join(str(int(bit)) for bit in vector) for vector in vectors]
+    return [row.tobytes().decode() for row in vectors.astype(np.uint8) + ord("0")]

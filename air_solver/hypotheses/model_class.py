@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver.hypotheses import checks, families
-from air_solver.hypotheses.checks import Array, Axis
+from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.frozen import Frozen
+from air_solver.hypotheses.labels import Axis
 
 Labels: TypeAlias = Iterable[object] | None
 
@@ -55,8 +56,9 @@ class ModelClass(Frozen):
     ) -> None:
         if isinstance(likelihood, np.ndarray):
             checks.require_memory(16.0 * likelihood.size, f"A class of shape {likelihood.shape}")
-        shape = checks.as_array(likelihood, "likelihood", *Axes._fields, copy=None).shape
-        axes = Axes(*map(checks.labelled, (hypotheses, actions, outcomes), shape, Axes._fields))
+        names = dict(zip(Axes._fields, (hypotheses, actions, outcomes), strict=True))
+        likelihood, found = checks.table(likelihood, "likelihood", **names)
+        axes, shape = Axes(*found), likelihood.shape
         fields = vars(self)
         fields["axes"] = axes
         fields["hypotheses"], fields["actions"], fields["outcomes"] = (x.labels for x in axes)

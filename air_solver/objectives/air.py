@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.arms import IndependentArms
-from air_solver.hypotheses.checks import Array, Axis, Key
+from air_solver.hypotheses.checks import Array
+from air_solver.hypotheses.labels import Axis, Key
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.objectives.game import ADVERSARIAL, BY_MODEL, STOCHASTIC, new_pairs
 from air_solver.objectives.problem import Problem

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
-from air_solver.hypotheses.checks import Array, Key
+from air_solver.hypotheses.checks import Array
+from air_solver.hypotheses.labels import Key, allowed_mask, position_of
 from air_solver.objectives.air import AIR, read_reference
-from air_solver.objectives.arms import ArmsGame, ArmsStrategies
+from air_solver.objectives.arms import OTHER, OWN, ArmsGame, ArmsStrategies
 from air_solver.objectives.game import ADVERSARIAL
 from air_solver.objectives.solution import Bracketed
 
@@ -31,7 +32,7 @@ class ArmsAIR(AIR):
 
     def _take(self, models: Any, allowed: Iterable[Key] | None) -> None:
         self.models = models
-        self.allowed = checks.allowed_mask(allowed, models.axes.action)
+        self.allowed = allowed_mask(allowed, models.axes.action)
 
     def _pose(
         self,
@@ -46,9 +47,15 @@ class ArmsAIR(AIR):
         self.eta = checks.positive(eta, "eta")
         arms, allowed = self.models, self.allowed
         logs = read_reference(reference, log_reference, arms.axes.action, allowed, allowed)
-        self.game = ArmsGame(arms.low, arms.high, allowed, logs)
         self.policy = None if policy is None else self.read_policy(policy)
         self.belief = None if belief is None else self.read_belief(belief)
+        self.game = game = ArmsGame.open(arms.low, arms.high)
+        game.allowed[:], game.log_reference[:-1] = allowed, logs
+        game.floor[:] = 0 if self.policy is None else self.policy
+
+    @property
+    def log_reference(self) -> Array:
+        return self.game.log_reference[:-1].copy()
 
     def read_belief(self, belief: ArrayLike) -> Array:
         raise InputError(
@@ -77,7 +84,7 @@ class ArmsBelief(NamedTuple):
 class ArmsSolution(Bracketed):
     """Both players' strategies on independent arms, in O(K) numbers, and their certificate.
 
-    policy: (K,). belief: an `ArmsBelief`. steps: how many sweeps over the arms the solver took.
+    policy: (K,). belief: an `ArmsBelief`. steps: how many the solver took.
     """
 
     problem: ArmsAIR
@@ -86,19 +93,23 @@ class ArmsSolution(Bracketed):
         self,
         problem: ArmsAIR,
         strategies: ArmsStrategies,
-        iterate: Any,
+        point: Any,
         lower: float,
         upper: float,
         steps: int = 0,
+        tight: bool = False,
     ) -> None:
+        """`tight` takes each comparator's slack out of the update rule, as the rules do."""
+        self._slack = problem.eta * (upper - strategies.values[:-1]) if tight else None
         self.problem, self.lower, self.upper, self.steps = problem, lower, upper, steps
-        self.strategies, self.iterate, self.policy = strategies, iterate, strategies.policy
-        self.belief = ArmsBelief(strategies.weights, strategies.rates[:, 1], strategies.rates[:, 0])
+        self.strategies, self.point, self.policy = strategies, point, strategies.policy
+        rates = strategies.rates
+        self.belief = ArmsBelief(strategies.weights[:-1], rates[:, OWN], rates[:, OTHER])
 
     def posterior(self, action: Key, outcome: Key) -> Array:
         """Q(comparator | action, outcome), (K,)."""
         axes = self.problem.models.axes
-        a, o = checks.position(action, axes.action), checks.position(outcome, axes.outcome)
+        a, o = position_of(action, axes.action), position_of(outcome, axes.outcome)
         return np.exp(self._log_posteriors(a)[o])
 
     @property
@@ -110,7 +121,10 @@ class ArmsSolution(Bracketed):
 
     def _log_posteriors(self, action: int) -> Array:
         strategies = self.strategies
-        log_weights = self.problem.game.log_reference + strategies.drift
-        logs = log_weights - strategies.log_normaliser[action, :, None]
-        logs[:, action] += strategies.tilt[action]
+        log_weights = (self.problem.game.log_reference + strategies.drift)[:-1]
+        logs = log_weights + strategies.tilt[action, :, OTHER, None]
+        logs[:, action] += strategies.tilt[action, :, OWN]
+        if self._slack is not None:
+            logs -= np.where(self.problem.allowed, self._slack, 0)
+            logs -= np.logaddexp.reduce(logs, axis=1, keepdims=True)
         return logs

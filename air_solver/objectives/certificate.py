@@ -15,6 +15,7 @@ from air_solver.objectives.game import BELIEF_PINNED, POLICY_PINNED, Belief, Gam
 from air_solver.objectives.response import best_responses
 from air_solver.objectives.terms import (
     count_pairs,
+    in_order,
     infer,
     least_allowed,
     log_normalise,
@@ -34,10 +35,12 @@ def bracket(game: Game, strategies: Strategies) -> tuple[float, float]:
     lower = guaranteed(game, policy, by_action)
     if game.pinned == BELIEF_PINNED:
         value_actions(game, belief, joint, log_posterior, marginal, by_action)
-        return lower, _mean(policy, by_action)
-    if _can_be_surprised(game, policy, log_posterior):
-        return lower, math.inf
-    return lower, best_responses(game, strategies, 1)[0]
+        upper = _mean(policy, by_action)
+    elif _can_be_surprised(game, policy, log_posterior):
+        upper = math.inf
+    else:
+        upper = best_responses(game, strategies, 1)[0]
+    return in_order(lower, upper, 2e-15 * game.gamma)
 
 
 @kernel

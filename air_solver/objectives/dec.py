@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from air_solver.compiling import kernel
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
-from air_solver.hypotheses.checks import Array, Key
+from air_solver.hypotheses.checks import Array
+from air_solver.hypotheses.labels import Key, dimensions, position_of
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.objectives.game import matrix_pairs
 from air_solver.objectives.problem import Problem
@@ -66,9 +67,9 @@ def read_dec_reference(
 ) -> tuple[Array, Array]:
     """The reference's (K, O) likelihood and (K,) mean rewards."""
     if isinstance(reference, str | numbers.Number):
-        m = checks.position(reference, models.axes.hypothesis)
+        m = position_of(reference, models.axes.hypothesis)
         return models.likelihood[m].copy(), models.rewards[m].copy()
-    if reference is None or np.asarray(reference, dtype=object).ndim == 1:
+    if reference is None or dimensions(reference) == 1:
         given = models.prior if reference is None else reference
         weights = checks.weights(given, "reference", models.axes.hypothesis)
         return np.einsum("m,mao->ao", weights, models.likelihood), weights @ models.rewards

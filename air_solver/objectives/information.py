@@ -17,6 +17,7 @@ from air_solver.compiling import kernel, step
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.checks import Array
+from air_solver.hypotheses.labels import dimensions
 from air_solver.hypotheses.model_class import ModelClass
 
 ROUNDING = 1e-12
@@ -206,7 +207,7 @@ def regret_and_information(
 
 
 def _pair_masses(models: ModelClass, belief: ArrayLike) -> Array:
-    if np.asarray(belief, dtype=object).ndim == 2:
+    if dimensions(belief) == 2:
         axes = models.axes[:2]
         masses = checks.finite(belief, "belief", axes)
         checks.refuse_where(masses < 0, masses, "belief", axes, "the weight {} is negative")

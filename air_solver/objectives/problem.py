@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.arms import IndependentArms
-from air_solver.hypotheses.checks import Array, Key
+from air_solver.hypotheses.checks import Array
+from air_solver.hypotheses.labels import Key, allowed_mask, dimensions
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.objectives import game as games
 from air_solver.objectives.game import Belief, Game, Pairs
@@ -35,7 +36,7 @@ class Problem:
                 + (" On these, only adversarial AIR is defined." if arms else "")
             )
         self.models = models
-        self.allowed = checks.allowed_mask(allowed, models.axes.action)
+        self.allowed = allowed_mask(allowed, models.axes.action)
 
     def _set_game(
         self,
@@ -67,7 +68,7 @@ class Problem:
         Weights over hypotheses alone go to each one's best actions, in equal parts.
         """
         pairs, axes = self.game.pairs, self.models.axes[:2]
-        if pairs.kind == games.MATRIX or np.asarray(belief, dtype=object).ndim == 1:
+        if pairs.kind == games.MATRIX or dimensions(belief) == 1:
             array = checks.distributions(belief, "belief", axes[:1])
             if pairs.kind == games.MATRIX:
                 return array

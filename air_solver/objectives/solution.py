@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
-from air_solver.hypotheses.checks import Array, Axis
+from air_solver.hypotheses.checks import Array
+from air_solver.hypotheses.labels import Axis
 from air_solver.objectives.certificate import bayes, bracket
 from air_solver.objectives.game import BY_MODEL, MATRIX, Strategies
 from air_solver.objectives.problem import Problem
@@ -89,7 +90,11 @@ def certify(
     policy = _strategy("policy", policy if policy is None else problem.read_policy(policy), problem)
     belief = _strategy("belief", belief if belief is None else problem.read_belief(belief), problem)
     packed = problem.pack(belief)
-    if log_posterior is None or problem.game.pairs.kind == MATRIX:
+    if log_posterior is not None and problem.game.pairs.kind == MATRIX:
+        if np.any(checks.as_array(log_posterior, "log_posterior", "action", "outcome", "index")):
+            raise InputError("The DEC has no update rule; leave out log_posterior.")
+        log_posterior = None
+    if log_posterior is None:
         logs = bayes(problem.game, packed)[0]
     else:
         logs = _read_log_posterior(problem, log_posterior)

@@ -171,3 +171,9 @@ def log_normalise(logs: Array) -> None:
 def starting_mass(game: Game, s: int) -> float:
     """The reference, with a floor from which a solver can still reach an index that matters."""
     return math.exp(max(game.log_reference[s], -12.0))
+
+
+@formula
+def in_order(lower: float, upper: float, rounding: float) -> tuple[float, float]:
+    """A bracket with room for its `rounding`. Bounds that have crossed show as much again."""
+    return min(lower, upper) - rounding, max(upper, lower) + rounding

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from air_solver.errors import InputError
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.arms import Bandit, IndependentArms
-from air_solver.hypotheses.checks import Array, Key
+from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.gaussian import LinearGaussian
+from air_solver.hypotheses.labels import Key, listed, outcome_position, position_of, shown
 from air_solver.objectives.arms_information import Standings
 from air_solver.objectives.information import ratio_of
 from air_solver.rules.arms_conjugate import ConjugateState, start_conjugate
@@ -77,7 +78,7 @@ def assess(bandit: Bandit, history: Iterable[tuple[Key, Any]] = ()) -> Assessmen
             "For a ModelClass use regret_and_information."
         )
     state = start_bandit(bandit, directed=True, by_variance=True)
-    for number, entry in enumerate(history):
+    for number, entry in enumerate(listed(history, "history")):
         state.update(*_observation(bandit, entry, number), np.empty(0))
     best, regret, variance = _standings(state)
     information = None
@@ -96,11 +97,15 @@ def _observation(bandit: Bandit, entry: Any, number: int) -> tuple[int, float]:
     try:
         action, outcome = entry
         if isinstance(bandit, IndependentArms):
-            outcome = checks.position(outcome, bandit.axes.outcome)
+            outcome = outcome_position(outcome, bandit.axes.outcome)
         elif not math.isfinite(outcome):
             raise InputError(f"The outcome {outcome} is not a finite number.")
-        return checks.position(action, bandit.axes.action), float(outcome)
+        return position_of(action, bandit.axes.action), float(outcome)
     except InputError as error:
         raise InputError(f"history, entry {number}: {error}") from None
+    except OverflowError:
+        raise InputError(f"history, entry {number}: the outcome is too large.") from None
     except (TypeError, ValueError):
-        raise InputError(f"history, entry {number}: {entry!r} is not (action, outcome).") from None
+        raise InputError(
+            f"history, entry {number}: {shown(entry)} is not (action, outcome)."
+        ) from None

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.compiling import formula
-from air_solver.hypotheses.arms import IndependentArms
+from air_solver.compiling import formula, step
+from air_solver.hypotheses.arms import IndependentArms, beta_like_uniform
 from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.gaussian import GaussianArms
 from air_solver.objectives.arms_information import (
@@ -17,11 +17,20 @@ from air_solver.objectives.arms_information import (
     workspace,
 )
 from air_solver.objectives.information import minimise_ratio
+from air_solver.rules.moments import Moments, Scales, learn_scales, observe
+from air_solver.rules.ranges import Ranges, review, watch
 from air_solver.rules.rule import compiled_state
+
+_beta_like_uniform = formula(beta_like_uniform)
 
 
 class ConjugateMemory(NamedTuple):
-    posterior: Array  # (K, 2): Beta parameters (successes, failures), or means and variances
+    counts: Array  # the `Moments` of the rewards
+    totals: Array
+    squares: Array
+    ceilings: Array  # and the `Ranges` of Bernoulli arms
+    spells: Array
+    plays: Array
 
 
 @compiled_state
@@ -30,12 +39,16 @@ class ConjugateState(NamedTuple):
     gaussian: bool
     directed: bool  # IDS, or else Thompson
     by_variance: bool
+    prior: Array  # (K, 2) Beta parameters; NaN for those of the range
+    scales: Scales
+    posterior: Array  # (K, 2): Beta parameters (successes, failures), or means and variances
     noise: Array  # (K,) variances; 1 for Bernoulli arms
     storage: Storage
     standings: Array  # (3, K): the latest `Standings` of IDS
 
     def plan(self, allowed: Array, policy: Array) -> None:
-        posterior, work = self.memory.posterior, workspace(self.storage, self.gaussian)
+        _infer(self)
+        posterior, work = self.posterior, workspace(self.storage, self.gaussian)
         if self.directed:
             standings = Standings(self.standings[0], self.standings[1], self.standings[2])
             measure_arms(posterior, allowed, self.by_variance, work, standings)
@@ -48,10 +61,11 @@ class ConjugateState(NamedTuple):
     def draw(self, allowed: Array, generator: np.random.Generator) -> int:
         if self.directed:
             return -1
+        _infer(self)
         action, best = -1, -math.inf
         for a in range(len(allowed)):
             if allowed[a]:
-                first, second = self.memory.posterior[a, 0], self.memory.posterior[a, 1]
+                first, second = self.posterior[a, 0], self.posterior[a, 1]
                 if self.gaussian:
                     sample = first + math.sqrt(second) * generator.standard_normal()
                 else:
@@ -61,14 +75,31 @@ class ConjugateState(NamedTuple):
         return action
 
     def update(self, action: int, outcome: float, memo: Array) -> bool:
-        posterior = self.memory.posterior[action]
-        if self.gaussian:
-            gain = posterior[1] / (posterior[1] + self.noise[action])
-            posterior[0] += gain * (outcome - posterior[0])
-            posterior[1] = gain * self.noise[action]
-        else:
-            posterior[1 - int(outcome)] += 1
+        counts, totals, squares, ceilings, spells, plays = self.memory
+        observe(Moments(counts, totals, squares), action, outcome)
+        if not self.gaussian:
+            watch(Ranges(ceilings, spells, plays), action, int(outcome), 1.0)
         return True
+
+
+@step
+def _infer(state: ConjugateState) -> None:
+    counts, totals, squares, ceilings, spells, plays = state.memory
+    posterior, scales = state.posterior, state.scales
+    if state.gaussian:
+        _, shift, stretch = learn_scales(Moments(counts, totals, squares), scales, state.noise)
+        for a in range(len(counts)):
+            centre, variance = scales.centres[a] + shift, stretch * scales.variances[a]
+            gain = variance / (counts[a] * variance + state.noise[a])
+            posterior[a, 0] = centre + gain * (totals[a] - counts[a] * centre)
+            posterior[a, 1] = gain * state.noise[a]
+        return
+    review(Ranges(ceilings, spells, plays))
+    for a in range(len(counts)):
+        successes, failures = state.prior[a, 0], state.prior[a, 1]
+        if math.isnan(successes):
+            successes, failures = _beta_like_uniform(1 - ceilings[0, a], ceilings[1, a])
+        posterior[a, 0], posterior[a, 1] = successes + totals[a], failures + counts[a] - totals[a]
 
 
 @formula
@@ -103,10 +134,16 @@ def start_conjugate(
 ) -> ConjugateState:
     """The state at the prior. Gaussian information is always measured by variance."""
     count, gaussian = len(arms.actions), isinstance(arms, GaussianArms)
+    prior, ranges = np.full((count, 2), np.nan), Ranges.of(np.zeros(0), np.ones(0))
     if isinstance(arms, GaussianArms):
-        posterior, noise = np.column_stack([arms.mean, arms.deviation**2]), arms.noise**2
+        scales = Scales.of(arms)
     else:
-        posterior, noise = arms.beta_prior.copy(), np.ones(count)
-    settings = gaussian, directed, by_variance or gaussian
-    scratch = Storage.empty(count), np.zeros((3, count))
-    return ConjugateState(ConjugateMemory(posterior), *settings, noise, *scratch)
+        scales, ranges = (
+            Scales.stated(np.ones(0)),
+            Ranges.of(arms.low, arms.high),
+        )
+        prior[:] = np.nan if arms.prior is None else arms.prior
+    memory = ConjugateMemory(*Moments.empty(count), *ranges)
+    settings = gaussian, directed, by_variance or gaussian, prior, scales
+    scratch = np.zeros((count, 2)), np.ones(count), Storage.empty(count), np.zeros((3, count))
+    return ConjugateState(memory, *settings, *scratch)

@@ -73,11 +73,11 @@ class E2DState(NamedTuple):
 
     def update(self, action: int, outcome: float, memo: Array) -> bool:
         log_likelihood, scores = self.log_likelihood[action, int(outcome)], self.memory.scores
-        if not condition(self.memory.log_weights, log_likelihood):
-            return False
+        # The scores count even then: the truth may be a hypothesis with a prior of zero.
+        possible = condition(self.memory.log_weights, log_likelihood)
         for m in range(len(scores)):
             scores[m] += memo[-1] * (log_likelihood[m] - memo[int(outcome)])
-        return True
+        return possible
 
     def certificate(self) -> float:
         return ledger.regret_certificate(self.memory)
@@ -113,7 +113,9 @@ def _turn_into_payoff(pairs: Pairs, rewards: Array, allowed: Array, gamma: float
 
 @dataclass(frozen=True)
 class E2D(Rule):
-    """Estimation to decisions, for one fixed hypothesis: E[regret] <= sum of DECs + gamma log N.
+    """Estimation to decisions, for one fixed hypothesis m that the prior does not rule out:
+
+        E[regret] <= the sum of the DECs + gamma log(1 / prior[m]).
 
     gamma: the weight on squared Hellinger distance, in reward units. By default it grows as
         (reward range + the sum of the positive DECs so far) / log N, and no horizon is needed.

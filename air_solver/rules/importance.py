@@ -86,6 +86,10 @@ def _tsallis_weights(excess: Array, t: float, weights: Array) -> float:
 
 
 class _ImportanceWeighted(Rule):
+    @property
+    def uses_prior(self) -> bool:
+        return False
+
     def start(self, models: Any) -> Any:
         actions = len(models.actions)
         memory = ImportanceMemory(np.zeros(actions), np.zeros(1))

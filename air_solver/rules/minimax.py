@@ -57,6 +57,10 @@ class SaddleRule(Rule):
     def guarantee(self) -> Guarantee:
         return "adversarial" if self.kind == games.ADVERSARIAL else "stochastic"
 
+    @property
+    def uses_prior(self) -> bool:
+        return False
+
     def start(self, models: Any) -> Any:
         if not isinstance(models, ModelClass | IndependentArms):
             raise InputError(f"{self.name} needs a ModelClass, not {type(models).__name__}.")
@@ -64,8 +68,8 @@ class SaddleRule(Rule):
         tol = solver.tolerance(self.tol, models.reward_range)
         if isinstance(models, IndependentArms):
             require_adversarial(self.kind, self.name)
-            require_newton(solver)
-            return start_arms(models, self.pinned == games.POLICY_PINNED, self.eta, tol)
+            steps = require_newton(solver).max_steps
+            return start_arms(models, self.pinned == games.POLICY_PINNED, self.eta, tol, steps)
         return start_saddle(models, self.kind, self.pinned, self.eta, tol, solver)
 
     def memo_size(self, models: Any) -> int:

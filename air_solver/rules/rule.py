@@ -72,9 +72,21 @@ class Rule(ABC):
         return "none"
 
     @property
+    def uses_prior(self) -> bool:
+        """False if the rule is known to play the same whatever the class's prior."""
+        return True
+
+    @property
     def uses_hypotheses(self) -> bool:
         """Whether its guarantee needs a truth that the class describes."""
         return True
+
+    def unused_prior(self, models: Any) -> str | None:
+        """A sentence, if the class was given a prior and the rule does not use it."""
+        prior = getattr(models, "prior", None)
+        if self.uses_prior or prior is None or (prior.ndim == 1 and np.ptp(prior) == 0):
+            return None
+        return "The class's prior does not enter this rule's decisions; IDS and Thompson use it."
 
     def _check_positive(self, *names: str) -> None:
         """Refuse any of these settings that is neither None nor positive; keep it as a float."""

@@ -1,5 +1,9 @@
 """From a distribution to one draw, for the simulator and the live agent alike."""
 
+from typing import Any
+
+import numpy as np
+
 from air_solver.compiling import kernel
 from air_solver.hypotheses.checks import Array
 
@@ -18,3 +22,15 @@ def sample(distribution: Array, uniform: float) -> int:
             if uniform < 0:
                 break
     return chosen
+
+
+def draw_actions(
+    policy: Array, generator: np.random.Generator, size: int
+) -> tuple[Any, dict[int, int]]:
+    """`size` independent draws, each from one random number, and how often each action came."""
+    if size == 1:
+        return [action := sample(policy, generator.random())], {action: 1}
+    played = np.flatnonzero(policy)
+    actions = played[np.searchsorted(policy[played].cumsum()[:-1], generator.random(size), "right")]
+    counts = np.bincount(actions)
+    return actions, {a: counts.item(a) for a in np.flatnonzero(counts).tolist()}

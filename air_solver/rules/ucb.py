@@ -9,36 +9,35 @@ import numpy as np
 from air_solver.compiling import step
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.checks import Array
+from air_solver.rules.moments import Moments, Scales, learn_scales, observe
 from air_solver.rules.payoffs import revealed_payoffs
 from air_solver.rules.rule import Guarantee, Rule, compiled_state
 
 
-class AveragesMemory(NamedTuple):
-    counts: Array  # (K,) outcomes seen
-    totals: Array  # (K,) their rewards
-
-
 @compiled_state
 class AveragesState(NamedTuple):
-    memory: AveragesMemory
+    memory: Moments
     payoffs: Array  # (K, O); O is 0 if the outcome is itself the reward
-    widths: Array  # (K,) the bonus is width * sqrt(log t / count)
+    exploration: float
+    scales: Scales
+    noise: Array  # (K,) variances
 
     def plan(self, allowed: Array, policy: Array) -> None:
-        counts, totals = self.memory
+        counts, totals, _ = self.memory
+        if self.scales.open_noise:
+            learn_scales(self.memory, self.scales, self.noise)
         t = 1.0
         for count in counts:
             t += count
         log_t = math.log(t)
         for a, count in enumerate(counts):
-            bonus = self.widths[a] * math.sqrt(log_t / count)
+            bonus = 2 * math.sqrt(self.exploration * self.noise[a] * log_t / count)
             policy[a] = totals[a] / count + bonus if count else math.inf
         _split_among_highest(allowed, policy)
 
     def update(self, action: int, outcome: float, memo: Array) -> bool:
         reward = self.payoffs[action, int(outcome)] if self.payoffs.shape[1] else outcome
-        self.memory.counts[action] += 1
-        self.memory.totals[action] += reward
+        observe(self.memory, action, reward)
         return True
 
 
@@ -57,12 +56,13 @@ def _start(models: Any, rule: str, exploration: float) -> Any:
     actions = len(models.actions)
     if hasattr(models, "outcomes"):
         payoffs = np.array(revealed_payoffs(models, rule))
-        ranges = np.ptp(payoffs, axis=1)
-    else:
         # Hoeffding's inequality treats a range as Gaussian noise of half that deviation.
-        payoffs, ranges = np.empty((actions, 0)), 2 * models.noise
-    memory = AveragesMemory(np.zeros(actions), np.zeros(actions))
-    return AveragesState(memory, payoffs, ranges * math.sqrt(exploration))
+        noise = np.ptp(payoffs, axis=1) ** 2 / 4
+        scales = Scales.stated(noise)
+    else:
+        payoffs, scales = np.empty((actions, 0)), Scales.of(models)
+    moments = Moments.empty(actions)
+    return AveragesState(moments, payoffs, float(exploration), scales, scales.noise.copy())
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,10 @@ class UCB(Rule):
 
     def __post_init__(self) -> None:
         checks.positive(self.exploration, "exploration")
+
+    @property
+    def uses_prior(self) -> bool:
+        return False
 
     def start(self, models: Any) -> Any:
         return _start(models, self.name, self.exploration)
@@ -93,6 +97,10 @@ class UCB(Rule):
 @dataclass(frozen=True)
 class Greedy(Rule):
     """Try each action once, then play the one with the highest average reward so far."""
+
+    @property
+    def uses_prior(self) -> bool:
+        return False
 
     def start(self, models: Any) -> Any:
         return _start(models, self.name, exploration=0.0)

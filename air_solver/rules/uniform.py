@@ -33,5 +33,9 @@ class UniformState(NamedTuple):
 class Uniform(Rule):
     """Play every allowed action with the same probability, whatever has been seen."""
 
+    @property
+    def uses_prior(self) -> bool:
+        return False
+
     def start(self, models: Any) -> Any:
         return UniformState(UniformMemory(np.zeros(1)))

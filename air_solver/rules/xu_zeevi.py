@@ -11,6 +11,7 @@ from air_solver.errors import InputError
 from air_solver.hypotheses import checks
 from air_solver.hypotheses.arms import IndependentArms
 from air_solver.hypotheses.checks import Array
+from air_solver.hypotheses.labels import shown
 from air_solver.rules.rule import Rule, compiled_state
 
 
@@ -73,8 +74,12 @@ class XuZeevi(Rule):
 
     def __post_init__(self) -> None:
         checks.positive(self.eta, "eta")
-        if not (isinstance(self.mixing, numbers.Real) and 0 <= float(self.mixing) <= 1):
-            raise InputError(f"mixing must be a number from 0 to 1, not {self.mixing!r}.")
+        if not (isinstance(self.mixing, numbers.Real) and 0 <= self.mixing <= 1):
+            raise InputError(f"mixing must be a number from 0 to 1, not {shown(self.mixing)}.")
+
+    @property
+    def uses_prior(self) -> bool:
+        return False
 
     def start(self, models: Any) -> Any:
         if not isinstance(models, IndependentArms):

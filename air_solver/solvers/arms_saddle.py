@@ -1,150 +1,160 @@
-"""The saddle point of AIR on independent arms: a search over the two numbers that couple them.
+"""The saddle point of AIR on independent arms, by a primal-dual interior-point method.
 
-The offset and the level are set so that the policy and the weights each sum to 1. Newton's method
-does that in about three sweeps from the last round's answer; a bracketed search takes over if not.
-
-The level cannot fall below the greatest `low`, which the learner earns by playing that arm and
-ignoring its outcome. A log barrier keeps it above, at a cost in the gap of the barrier's weight.
+A step costs O(K). There are three attempts, each safer and slower than the one before. *Warm* and
+*bold* take whole steps, and stop short each variable that would cross zero, so that one arm in a
+thousand cannot hold up the others. *Careful* stays inside every bound, and follows Mehrotra.
 """
 
 import math
-from typing import NamedTuple
 
-import numpy as np
-
-from air_solver.compiling import step
-from air_solver.hypotheses.checks import Array
-from air_solver.objectives.arms import ArmsGame, ArmsStrategies
-from air_solver.solvers.arms_roots import (
-    MOST_STEPS,
-    SETTLED,
-    Residual,
-    add,
-    advance_both,
-    begin,
-    leap,
+from air_solver.compiling import Array, check_interrupt, formula, kernel, step
+from air_solver.objectives.arms import FORECAST, OWN, ArmsGame, ArmsStrategies, certify_arms
+from air_solver.solvers.arms_point import (
+    VARIABLES,
+    ArmsPoint,
+    Extent,
+    centre,
+    extent_of,
+    follow,
+    normalise,
+    publish,
+    weight_of,
 )
-from air_solver.solvers.arms_sweep import PREDICT, Coupling, read_strategies, sweep
+from air_solver.solvers.arms_system import (
+    WEIGHT,
+    ArmsSystem,
+    evaluate_arms,
+    factor_arms,
+    find_direction,
+)
 
-_MOST_LEAPS = 8
-
-
-class Iterate(NamedTuple):
-    """The unknowns, which warm-start the next solve. All zeros is a cold start."""
-
-    coupling: Array  # the offset, and the log odds of the level between its bounds
-    arms: Array  # (K, 2), as `sweep` keeps them
-
-    @classmethod
-    def cold(cls, count: int) -> "Iterate":
-        return cls(np.zeros(2), np.zeros((count, 2)))
+_WARM, _BOLD, _CAREFUL = range(3)
+_STEPS = (20, 40, 400)
 
 
-class _Bounds(NamedTuple):
-    """The level lies between `base` and `base + span`, and the barrier acts within `reach`."""
-
-    base: float
-    span: float
-    reach: float
-    log_leader: float  # the greatest log reference
+@kernel
+def find_strategies(
+    game: ArmsGame,
+    eta: float,
+    tol: float,
+    steps: int,
+    point: ArmsPoint,
+    system: ArmsSystem,
+    strategies: ArmsStrategies,
+) -> tuple[float, float, int]:
+    """Write the strategies, starting from `point`. Returns their bracket and the steps taken."""
+    extent, taken, goal, best = extent_of(game), 0, 0.9 * tol, math.inf
+    if extent.arms == 1:
+        _play_only_arm(game, strategies)
+        return (*certify_arms(game, eta, strategies), 0)
+    for tactic in range(_WARM if follow(game, eta, extent, point) else _BOLD, _CAREFUL + 1):
+        if tactic != _WARM:
+            centre(game, eta, extent, point)
+        for age in range(_STEPS[tactic] + 1):
+            normalise(extent, point)
+            gap = evaluate_arms(game, 1 / eta, extent, point, system)
+            last = taken == steps or (tactic == _CAREFUL and age == _STEPS[tactic])
+            if gap <= goal or (gap < best and (last or tactic == _CAREFUL)):
+                best = gap
+                publish(game, point, strategies)
+            if gap <= goal or last:
+                lower, upper = certify_arms(game, eta, strategies)
+                if upper - lower <= tol or last:
+                    return lower, upper, taken
+                goal = max(goal / 2, tol / 64)  # rounding took the rest of the tolerance
+            if age == 0:
+                _set_slacks(point, system, (0.007 if tactic == _WARM else 1.0) * gap / extent.arms)
+            factor_arms(game, 1 / eta, point, system)
+            _advance(game, extent, point, system, gap, goal, tactic == _CAREFUL)
+            taken += 1
+            if extent.arms > 1000:
+                check_interrupt()
+    return -math.inf, math.inf, taken
 
 
 @step
-def find_saddle(
-    game: ArmsGame, eta: float, precision: float, iterate: Iterate, strategies: ArmsStrategies
-) -> int:
-    """Write strategies whose gap is about `precision`, and return the number of sweeps."""
-    bounds = _bound(game, eta)
-    barrier = min(precision, 1e-3 * bounds.reach)
-    offset = begin(iterate.coupling[0], -eta - 100, 1 - bounds.log_leader)
-    height = begin(iterate.coupling[1], math.log(barrier / bounds.span / 2), 30.0)
-    leaping, slack, least_error = True, PREDICT, math.inf
-    for count in range(MOST_STEPS):
-        point = offset.point, height.point
-        coupling = _couple(bounds, *point)
-        chances, weights = sweep(game, eta, coupling, slack, iterate.arms)
-        chances = add(chances, 1.0, _idle(bounds, barrier, coupling))
-        error = max(abs(chances.value - 1), abs(weights.value)) if count else math.inf
-        if error <= least_error:
-            least_error, (iterate.coupling[0], iterate.coupling[1]) = error, point
-        if error * bounds.span <= precision:
+def _play_only_arm(game: ArmsGame, strategies: ArmsStrategies) -> None:
+    """There is no regret, and the adversary's best is to let the outcome teach nothing."""
+    for a in range(len(game.low)):
+        strategies.policy[a], strategies.drift[a], strategies.drift[-1] = game.allowed[a], 0.0, 0.0
+        for o in range(2):
+            strategies.rates[a, o] = min(max(game.forecast[a], game.low[a]), game.high[a])
+            strategies.tilt[a, o, OWN] = strategies.tilt[a, o, FORECAST] = 0.0
+
+
+@formula
+def _set_slacks(point: ArmsPoint, system: ArmsSystem, per_arm: float) -> None:
+    for s in range(len(point.primal)):
+        for i in range(VARIABLES):
+            x = point.primal[s, i]
+            system.slack[s, i] = per_arm / (VARIABLES * x) if x > 0 else 0.0
+
+
+@step
+def _advance(
+    game: ArmsGame,
+    extent: Extent,
+    point: ArmsPoint,
+    system: ArmsSystem,
+    gap: float,
+    goal: float,
+    careful: bool,
+) -> None:
+    """Take one step, unless rounding has spoilt it."""
+    _, _, vector, slack, target, move, slack_move = system
+    size = VARIABLES * extent.arms
+    now = _complementarity(point, system, 0.0)
+    # Aiming far below the gap would jam the point against the boundary.
+    least = max(min(now, (0.1 if careful else 3e-5) * gap), (0.2 if careful else 0.55) * goal)
+    aim, trust = 0.0 if careful else least / size, 0.0
+    for corrected in range(2):
+        for s in range(len(slack)):
+            for i in range(VARIABLES):
+                target[s, i] = aim - trust * move[s, i] * slack_move[s, i] if corrected else aim
+        find_direction(game, extent, point, system)
+        room = _room(point.primal, move)
+        reach = min(room, _room(slack, slack_move))
+        if corrected or not (careful or reach < 0.002):
             break
-        leaping = leaping and count < _MOST_LEAPS and error == least_error
-        slack = precision**0.6 if leaping else SETTLED
-        if leaping:
-            surplus = add(chances, -1.0, Residual(1.0, 0.0, 0.0))
-            offset, height = leap(offset, height, surplus, weights)
-        else:
-            # This has the same roots as the surplus, and a slope even if no arm is played.
-            both = add(weights, 1.0, _soft_log(chances))
-            offset, height, _ = advance_both(offset, height, both, weights, count + 2)
-            if max(abs(offset.point - point[0]), abs(height.point - point[1])) < 1e-16:
-                break
-    if error != least_error:
-        coupling = _couple(bounds, iterate.coupling[0], iterate.coupling[1])
-        sweep(game, eta, coupling, SETTLED, iterate.arms)
-    read_strategies(game, eta, coupling, iterate.arms, strategies)
-    _spend_remainder(game, bounds.base, strategies)
-    return count + 1
+        reach = min(reach, 1.0)
+        aim = max(now * min(_complementarity(point, system, reach) / now, 1.0) ** 3, least) / size
+        trust = reach**2 if careful else reach
+    if not abs(_complementarity(point, system, 1.0)) < math.inf:
+        return
+    length = min(1.0, 0.99 * reach if careful else 100 * room)
+    slack_length, stop = (length, 1.0) if careful else (1.0, 0.965)
+    for s in range(len(slack)):
+        weight, growth = weight_of(point, s), length * vector[s, WEIGHT]
+        for i in range(VARIABLES):
+            x, z = point.primal[s, i], slack[s, i]
+            if x > 0:
+                held = max(-stop * x - length * move[s, i], 0.0)
+                growth += held if i < 2 else 0.0
+                point.primal[s, i] = x = x + length * move[s, i] + held
+                bound = 0.0 if careful else max(0.015 * z, 0.02 * aim / x)
+                slack[s, i] = max(z + slack_length * slack_move[s, i], bound)
+        point.drift[s] += math.log1p(growth / weight) if weight > 0 else 0.0
 
 
 @step
-def _bound(game: ArmsGame, eta: float) -> _Bounds:
-    """If two arms are played, one has w <= 1/2, and so is worth under its mid-range plus 1/eta."""
-    base, top, log_leader = 0.0, 0.0, -math.inf
-    for a in range(len(game.low)):
-        if game.allowed[a]:
-            low, high = game.low[a], game.high[a]
-            base, top = max(base, low), max(top, min(high, (low + high) / 2 + 1 / eta))
-            log_leader = max(log_leader, game.log_reference[a])
-    # The barrier must not push the level past an arm's `high`, where the arm drops out at a jump.
-    ceiling = top
-    for a in range(len(game.low)):
-        if game.allowed[a] and game.high[a] > base:
-            ceiling = min(ceiling, game.high[a])
-    return _Bounds(base, top - base, (ceiling - base) / 2, log_leader)
+def _complementarity(point: ArmsPoint, system: ArmsSystem, length: float) -> float:
+    """The sum of primal * slack, `length` along the move."""
+    total = 0.0
+    for s in range(len(point.primal)):
+        for i in range(VARIABLES):
+            x, z = point.primal[s, i], system.slack[s, i]
+            if length:
+                x, z = x + length * system.move[s, i], z + length * system.slack_move[s, i]
+            total += x * z
+    return total
 
 
 @step
-def _couple(bounds: _Bounds, offset: float, log_odds: float) -> Coupling:
-    odds = math.exp(log_odds)
-    height = bounds.span * odds / (1 + odds)
-    return Coupling(offset, bounds.base, height, height / (1 + odds))
-
-
-@step
-def _idle(bounds: _Bounds, barrier: float, coupling: Coupling) -> Residual:
-    """The barrier's multiplier: the probability of playing safe and ignoring the outcome."""
-    height = coupling.height
-    if height >= bounds.reach:
-        return Residual(0.0, 0.0, 0.0)
-    chance = barrier / height - barrier / bounds.reach
-    return Residual(chance, 0.0, -barrier * coupling.pace / height**2)
-
-
-@step
-def _soft_log(total: Residual) -> Residual:
-    """2 (x - 1) / (x + 1), which is close to log x near 1 and finite at 0."""
-    slope = 4 / (total.value + 1) ** 2
-    return Residual(2 - 4 / (total.value + 1), slope * total.inner, slope * total.outer)
-
-
-@step
-def _spend_remainder(game: ArmsGame, base: float, strategies: ArmsStrategies) -> None:
-    """Make the policy sum to 1. What is left goes to the arms with the greatest `low`.
-
-    Those plays ignore their outcome. Averaging the tilts over both kinds of play is no worse.
-    """
-    policy = strategies.policy
-    total, safe = 0.0, 0.0
-    for a in range(len(policy)):
-        total += policy[a]
-        safe += policy[a] + 1e-300 if game.allowed[a] and game.low[a] == base else 0.0
-    for a in range(len(policy)):
-        if total >= 1:
-            policy[a] /= total
-        elif game.allowed[a] and game.low[a] == base:
-            chance = policy[a] + (1 - total) * ((policy[a] + 1e-300) / safe)
-            for o in range(2):
-                strategies.tilt[a, o] *= policy[a] / chance
-            policy[a] = chance
+def _room(values: Array, changes: Array) -> float:
+    """How many steps of `changes` would bring the first of `values` to zero."""
+    fastest = 1e-9
+    for s in range(len(values)):
+        for i in range(VARIABLES):
+            if -changes[s, i] > fastest * values[s, i]:
+                fastest = -changes[s, i] / values[s, i]
+    return 1 / fastest

@@ -1,6 +1,7 @@
 """`solve`: run a solver, and certify what it found."""
 
 import contextlib
+import warnings
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,8 @@ def solve(
             with contextlib.suppress(ConvergenceError):
                 return solve(problem, MirrorDescent(max_steps=2000), tol)
         strategies = solver.allocate(game.pairs)
+        if warm_start is not None and not isinstance(solver, Newton):
+            warnings.warn(f"{type(solver).__name__} does not use warm_start.", stacklevel=2)
         if warm_start is not None:
             _carry_over(warm_start, problem, solver.pairs_per_index(game.pairs), strategies)
         if problem.policy is not None:

@@ -169,3 +169,10 @@ def test_the_hull_dec_keeps_a_true_bracket_if_every_solve_breaks_down(monkeypatc
     with pytest.raises(air.ConvergenceError) as caught:
         air.hull_dec(models, 10)
     assert -np.inf < caught.value.solution.lower <= expected <= caught.value.solution.upper < 1
+
+
+def test_the_mixed_integer_solver_prints_nothing(capfd):
+    for seed in range(6):
+        models = air.ModelClass.bernoulli(np.random.default_rng(seed).random((25, 5)))
+        assert air.constrained_dec(models, 0.3).gap <= 1e-6
+    assert capfd.readouterr().out == ""

@@ -91,3 +91,32 @@ def test_tables_of_many_actions_stay_short():
         shown = live(f"{command} a.db")
         assert note in shown
         assert len(shown.splitlines()) < 70
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "start b.db --arms 6,48 --sheet x",
+        "start b.db --arms A,B --set eta=1 --set eta=2",
+        "tell a.db 1 yes --where a=b",
+        "tell a.db --batch 1 --count A=1 --encoding cp1250",
+        f"tell a.db {'9' * 5000} yes",
+        f"start b.db --arms {'9' * 5000}",
+    ],
+    ids=lambda line: line[:40],
+)
+def test_an_option_that_would_be_ignored_is_refused(line):
+    live("start a.db --arms A,B --rule uniform")
+    live("ask a.db --batch 9 --allow A")
+    assert "Error" in live(line, status=2)
+
+
+@pytest.mark.parametrize(("heading", "right"), [("visitors", 9), ("failures", 7), ("batch", 1)])
+def test_other_columns_of_counts_must_agree_with_the_batch(heading, right):
+    live("start a.db --arms A,B --rule uniform")
+    live("ask a.db --batch 9 --allow A")
+    Path("c.csv").write_text(f"action,{heading},successes\nA,500,2\n")
+    assert "it says 500, where" in live("tell a.db --batch 1 c.csv", status=2)
+    Path("c.csv").write_text(f"action,{heading},successes\nA,{right},2\n")
+    assert live("tell a.db --batch 1 c.csv --json") == {"recorded": 9}
+    assert [x["kind"] for x in live("export a.db --events --json")] == ["asked", "counted"]

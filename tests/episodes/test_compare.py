@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import air_solver as air
-from air_solver.episodes.export import guard, unguard, write_csv
+from air_solver.output.csv import guard, unguard, write_csv
 
 MEANS = [[0.7, 0.3, 0.2], [0.2, 0.6, 0.4], [0.3, 0.4, 0.5]]
 MODELS = air.ModelClass.bernoulli(MEANS)
@@ -73,7 +73,7 @@ def test_rules_of_one_name_are_told_apart():
 
 def test_nothing_is_simulated_before_a_refusal():
     reports = []
-    with pytest.raises(air.InputError, match="position 7"):
+    with pytest.raises(air.InputError, match="no hypothesis 7"):
         air.compare([air.Uniform()], MODELS, [0, 7], progress=lambda *r: reports.append(r))
     assert not reports
 

@@ -117,9 +117,9 @@ def test_payoffs_that_the_class_leaves_open_are_not_guessed():
     ("make", "message"),
     [
         (lambda: air.Schedule([0, 1]), "has 2 rounds, but the horizon is 3"),
-        (lambda: air.Schedule([0, 1, 4]), "position 4"),
+        (lambda: air.Schedule([0, 1, 4]), "no hypothesis 4"),
         (lambda: air.Schedule([0, 1.0, 1]), "not a float"),
-        (lambda: air.Schedule(3), "one hypothesis per round"),
+        (lambda: air.Schedule(3), "one per round"),
         (lambda: air.Means([0.1, 0.2]), r"shape \(3,\)"),
         (lambda: air.Means([0.1, 0.2, 66]), 'action "2": 66 is not a probability'),
         (lambda: air.Means([[0, 0, 0], [0, np.nan, 0], [0, 0, 0]]), 'round "1", action "1"'),

@@ -144,7 +144,7 @@ def test_an_unseeded_simulation_says_which_seed_it_took():
     [
         ({"rule": air.IDS}, r"IDS\(\), with brackets"),
         ({"models": MEANS}, "must be a model class"),
-        ({"truth": 3}, "no hypothesis at position 3"),
+        ({"truth": 3}, "no hypothesis 3"),
         ({"truth": "w"}, 'no hypothesis "w"'),
         ({"truth": [0.1, 0.2, 0.3]}, "air.Means"),
         ({"horizon": 0}, "horizon"),

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import air_solver as air
 from air_solver.cli import main
-from air_solver.files import cells, sheets, source
+from air_solver.files import cells, source
 from air_solver.files.catalogue import EXAMPLES, example_file
 
 SUFFIXES = [".csv", ".tsv", ".xlsx", ".toml", ".npz"]
@@ -29,9 +29,7 @@ def load(folder, text, name="a.csv", **options):
     return air.load(folder / name, **options)
 
 
-@pytest.mark.parametrize("bulk_bytes", [0, 10**6])
-def test_a_long_table_gives_the_means_of_its_rewards(tmp_path, monkeypatch, bulk_bytes):
-    monkeypatch.setattr(sheets, "BULK_BYTES", bulk_bytes)
+def test_a_long_table_gives_the_means_of_its_rewards(tmp_path):
     models = load(tmp_path, LONG)
     assert models.likelihood.tolist() == [[[0.75, 0.25], [0, 1]], [[0.5, 0.5], [1, 0]]]
     assert models.rewards.tolist() == [[2, 3], [4, 1]]

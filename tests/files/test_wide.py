@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 import air_solver as air
-from air_solver.files import sheets, source
+from air_solver.files import source
 
 CLEAN = """hypothesis,10,20.5,1200,prior
 café,0.666,0.25,0.05,1
@@ -30,13 +30,6 @@ def load(tmp_path):
         return air.load(tmp_path / name, **options)
 
     return load
-
-
-@pytest.fixture(params=["row by row", "in bulk"])
-def reader(request, monkeypatch):
-    """Large files take a shortcut, which must change no result and no message."""
-    if request.param == "in bulk":
-        monkeypatch.setattr(sheets, "BULK_BYTES", 0)
 
 
 SPELLINGS = {
@@ -68,12 +61,12 @@ SPELLINGS = {
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
-def test_a_file_as_people_save_it_equals_the_clean_one(load, reader, spelling):
+def test_a_file_as_people_save_it_equals_the_clean_one(load, spelling):
     assert load(SPELLINGS[spelling]) == EXPECTED
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_windows_encodings_are_recognised(load, reader, encoding):
+def test_windows_encodings_are_recognised(load, encoding):
     assert load(CLEAN, saved_as=encoding) == EXPECTED
 
 
@@ -106,7 +99,7 @@ def test_another_encoding_can_be_named(load):
         (CLEAN, "\n\n", "is empty"),
     ],
 )
-def test_a_fault_is_named_with_its_place(load, reader, old, new, message):
+def test_a_fault_is_named_with_its_place(load, old, new, message):
     with pytest.raises(air.InputError, match=message):
         load(CLEAN.replace(old, new))
 
@@ -197,7 +190,7 @@ def test_thousands_follow_the_tables_decimal_mark(load):
 TRIAL = "Scenario,Kind,Year,low,high\n1,harm,2030,.1,.3\n1,cure,2030,.2,.6\n2,harm,2031,.2,.5\n"
 
 
-def test_rows_and_columns_can_be_selected(load, reader):
+def test_rows_and_columns_can_be_selected(load):
     with pytest.raises(air.InputError, match=r'column "Year".*skip_columns'):
         load(TRIAL)
     with pytest.raises(air.InputError, match='--where "Kind=harm"'):
@@ -214,7 +207,6 @@ def test_a_large_table_keeps_every_digit_and_names_a_late_fault(load):
     means = np.random.default_rng(0).random((12_000, 3))
     lines = [f"{i},{a!r},{b!r},{c!r}" for i, (a, b, c) in enumerate(means.tolist())]
     text = "A title\n\nname,a,b,c\n" + "\n\n".join(lines)
-    assert len(text) > sheets.BULK_BYTES
     assert np.array_equal(load(text).rewards, means)
     with pytest.raises(air.InputError, match=r'row 24003 \("last"\), column "b": 7 is not'):
         load(text + "\nlast,0,7,0")

@@ -33,7 +33,7 @@ def spoilt(value):
         (lambda: Class.bernoulli([]), "empty"),
         (lambda: Class.bernoulli([[0.1, 0.2], [0.3]]), "array of real numbers"),
         (lambda: Class.bernoulli([[0.1, 0.2], [1.2, 0]], **LABELS), '"busy", action "walk": 1.2'),
-        (lambda: Class.pricing([1, 2, 3], EVEN[0]), "2 columns for 3 prices"),
+        (lambda: Class.pricing([1, 2, 3], EVEN[0]), r"demand must have shape \(2, 3\)"),
         (lambda: Class.linear([[1, 1]], [[0.7, 0.7]]), "1.4 is not a probability"),
         (lambda: Class.partial_monitoring(EVEN[0], [["a", "b"]]), "shape of loss"),
         (lambda: Class.feedback_graph([[2]]), "not 0 or 1"),
@@ -112,8 +112,3 @@ def test_a_builder_neither_keeps_nor_freezes_its_input():
 def test_labels_taken_from_another_class_are_still_counted():
     with pytest.raises(air.InputError, match="Expected 3 action labels"):
         air.ModelClass.bernoulli([[0.1, 0.2, 0.3]], actions=air.ModelClass.two_arms().actions)
-
-
-def test_a_price_given_as_an_int_is_shown_as_a_label():
-    with pytest.raises(air.InputError, match='write "18"'):
-        air.AIR(air.example("pricing"), 0.1, allowed=[18])

@@ -67,7 +67,7 @@ def test_the_divergences_follow_their_formulas():
         (lambda: air.AIR(ARMS, "0.1"), "eta must be a positive"),
         (lambda: air.AIR([[0.5]], 1), "needs a ModelClass"),
         (lambda: air.AIR(ARMS, 1, allowed=[]), "at least one action"),
-        (lambda: air.AIR(ARMS, 1, allowed=[3]), "An int is a position"),
+        (lambda: air.AIR(ARMS, 1, allowed=[3]), "or the positions 0 to 2"),
         (lambda: air.AIR(ARMS, 1, log_reference=[0, np.nan, 0]), 'action "b": nan'),
         (lambda: air.AIR(ARMS, 1, "stochastic", reference=[0, 0, 1]), "no weight to any"),
         (lambda: air.AIR(ARMS, 1, policy=[0.5, 0.6, 0]), "sum to 1.1"),

@@ -73,7 +73,7 @@ def test_the_linear_posterior_solves_the_normal_equations():
     weighted = FEATURES[actions].T / bandit.noise[actions] ** 2
     prior = np.linalg.inv(bandit.covariance)
     covariance = np.linalg.inv(prior + weighted @ FEATURES[actions])
-    mean, root = state.memory
+    mean, root = state.memory[:2]
     np.testing.assert_allclose(root @ root.T, covariance, rtol=1e-6)
     np.testing.assert_allclose(mean, covariance @ (prior @ bandit.mean + weighted @ outcomes))
 
@@ -83,7 +83,7 @@ def test_the_linear_posterior_solves_the_normal_equations():
     [
         (air.Thompson(), air.IndependentArms(10), 1000, 28.2, 0.2),
         (air.IDS(), air.IndependentArms(10), 300, 19.3, 0.3),
-        (air.Thompson(), air.GaussianArms(10), 1000, 68.4, 0.5),
+        (air.Thompson(), air.GaussianArms(10, 0, 1, 1), 1000, 68.4, 0.5),
     ],
     ids=["Beta Thompson", "Beta IDS", "Gaussian Thompson"],
 )

@@ -3,8 +3,6 @@ import pickle
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import air_solver as air
 
@@ -16,10 +14,22 @@ RANGES = {
 }
 
 
+def rare_and_narrow(count, generator):
+    high = 10 ** generator.uniform(-4, 0, count)
+    return high - np.maximum(high * 10 ** generator.uniform(-3, 0, count), 1e-6), high
+
+
+EXTREMES = RANGES | {
+    "rare and narrow": lambda count, generator: rare_and_narrow(None, generator),
+    "rare per arm": rare_and_narrow,
+    "nearly sure": lambda count, generator: 1 - np.flip(rare_and_narrow(None, generator)),
+}
+
+
 def draw(count, ranges, spread, pinned, seed):
     """Arms, and the other arguments of a game on them."""
     generator = np.random.default_rng(seed)
-    arms = air.IndependentArms(count, *RANGES[ranges](count, generator))
+    arms = air.IndependentArms(count, *EXTREMES[ranges](count, generator))
     allowed = generator.random(count) < 0.85
     allowed[generator.integers(count)] = True
     policy = generator.dirichlet(np.ones(count)) * allowed
@@ -51,21 +61,28 @@ def test_it_is_the_game_on_the_listed_corners(count, eta, ranges, pinned):
     assert (judged.lower, judged.upper) == pytest.approx((ours.lower, ours.upper), abs=1e-10)
 
 
-@settings(max_examples=400, derandomize=True, deadline=None)
-@given(
-    count=st.sampled_from([1, 2, 3, 10, 100]),
-    ranges=st.sampled_from(sorted(RANGES)),
-    spread=st.sampled_from([0, 0.1, 1, 30, 1000]),
-    pinned=st.booleans(),
-    seed=st.integers(0, 2**32),
-    digits=st.floats(-4, 2),
-)
-def test_hard_games_are_certified(count, ranges, spread, pinned, seed, digits):
-    arms, arguments = draw(count, ranges, spread, pinned, seed)
-    solution = air.solve(air.AIR(arms, 10**digits, **arguments))
-    assert -1e-9 <= solution.gap <= 1e-6 * arms.reward_range
-    assert (solution.policy >= 0).all()
-    assert solution.policy[arguments["allowed"]].sum() == pytest.approx(1, abs=1e-12)
+@pytest.mark.parametrize("seed", range(4))
+def test_ten_thousand_extreme_games_are_certified(seed):
+    generator = np.random.default_rng(seed)
+    for number in range(2500):
+        count, spread = (
+            generator.choice([1, 2, 3, 10, 100]),
+            generator.choice([0, 0.1, 1, 30, 1000]),
+        )
+        ranges, pinned = generator.choice(sorted(EXTREMES)), generator.random() < 0.4
+        arms, arguments = draw(int(count), ranges, spread, pinned, [seed, number])
+        eta = 10 ** generator.uniform(-4, 3) / generator.choice([1, arms.reward_range])
+        solution = air.solve(air.AIR(arms, eta, **arguments))
+        assert 0 <= solution.gap <= 1e-6 * arms.reward_range
+        assert (solution.policy >= 0).all()
+        assert solution.policy[arguments["allowed"]].sum() == pytest.approx(1, abs=1e-12)
+
+
+def test_rare_clicks_in_a_narrow_range_agree_with_their_corners():
+    arms = air.IndependentArms(3, 0.0009, 0.001)
+    for eta in range(100, 3001, 100):
+        listed = air.solve(air.AIR(air.ModelClass.bernoulli(corners(arms)), eta))
+        assert air.solve(air.AIR(arms, eta)).value == pytest.approx(listed.value, abs=1e-10)
 
 
 @pytest.mark.parametrize("count", [2, 10, 1000])

@@ -1,5 +1,6 @@
 """Statements about Bayes regret: the information-ratio bound, and its worked examples."""
 
+import dataclasses
 import functools
 import math
 
@@ -79,6 +80,8 @@ def linear_gaussian(setting: Setting) -> Sides:
     arms = setting.problem
     if not isinstance(arms, LinearGaussian):
         raise NotApplicable("it needs a LinearGaussian bandit")
+    arms = arms.replace(covariance=arms.covariance, noise=arms.noise)
+    setting = dataclasses.replace(setting, problem=arms)
     widest = (arms.noise**2 + (arms.features @ arms.covariance * arms.features).sum(1)).max()
     count, dimension = arms.features.shape
     ratio = 4 * setting.constants["thompson"] * widest * dimension

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from air_solver.errors import plain
+
 
 @dataclass(frozen=True)
 class Check:
@@ -84,7 +86,7 @@ class Verification(Sequence[Check]):
                 remark = ": ".join(filter(None, (check.problem, check.note)))
                 remark = f" ({remark})" if check.figures and remark else remark
                 status = check.status.upper() if check.status == "violated" else check.status
-                yield check.status, f"    {status:<8}  {check.figures}{remark}"
+                yield check.status, f"    {status:<8}  {check.figures}{plain(remark)}"
 
     def __repr__(self) -> str:
         return "\n".join([*(line for _, line in self.lines()), "", self.summary])

@@ -98,7 +98,7 @@ def _suite() -> dict[str, Any]:
         ),
         "one-sparse": ModelClass.one_sparse(8),
         "Beta arms": IndependentArms(3, prior=[[8, 3], [3, 3], [2, 6]]),
-        "linear-Gaussian": LinearGaussian(np.vstack([features, -features])),
+        "linear-Gaussian": LinearGaussian(np.vstack([features, -features]), 0, 1, 1),
     }
 
 

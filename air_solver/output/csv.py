@@ -1,14 +1,19 @@
 """The CSV writer. No label that it writes is a formula to a spreadsheet."""
 
 import csv
+import io
 import os
 import re
+import sys
 from collections.abc import Iterable
 from typing import Any, TextIO, TypeAlias
 
-from air_solver.errors import InputError
+from air_solver.errors import plain
+from air_solver.output.whole import FilePath, whole_file
 
-Destination: TypeAlias = str | os.PathLike[str] | TextIO
+Destination: TypeAlias = FilePath | TextIO
+
+_UTF8: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
 
 # Leading apostrophes count too, so that `unguard` can tell ours from the label's own.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[-=+@＝＋－＠])")  # noqa: RUF001
@@ -28,18 +33,24 @@ def unguard(text: str) -> str:
 def write_csv(
     destination: Destination, rows: Iterable[Iterable[Any]], delimiter: str = ","
 ) -> None:
-    """Write rows, the header first, to a path (as UTF-8) or an open text file.
+    """Write rows, the header first, to an open text file, or as UTF-8 to a path or stdout.
 
     Strings are guarded, floats keep every digit, and None and NaN are empty cells.
     """
-    if not isinstance(destination, str | os.PathLike):
-        csv.writer(destination, delimiter=delimiter).writerows(map(_cell, row) for row in rows)
-        return
-    try:
-        with open(destination, "w", encoding="utf-8", newline="") as file:
+    if isinstance(destination, str | os.PathLike):
+        with whole_file(destination) as draft, draft.open("w", **_UTF8) as file:
             write_csv(file, rows, delimiter)
-    except OSError as error:
-        raise InputError(f"Cannot write {os.fspath(destination)}: {error.strerror}.") from None
+    elif destination is sys.stdout and hasattr(destination, "buffer"):
+        if destination.isatty():
+            rows = ((plain(x) if isinstance(x, str) else x for x in row) for row in rows)
+        destination.flush()
+        text = io.TextIOWrapper(destination.buffer, **_UTF8)
+        try:
+            write_csv(text, rows, delimiter)
+        finally:
+            text.detach()
+    else:
+        csv.writer(destination, delimiter=delimiter).writerows(map(_cell, row) for row in rows)
 
 
 def _cell(value: Any) -> Any:

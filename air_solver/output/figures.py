@@ -4,14 +4,14 @@ import io
 import os
 import re
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from air_solver.errors import InputError
-
-FilePath: TypeAlias = str | os.PathLike[str]
+from air_solver.output.whole import FilePath as FilePath
+from air_solver.output.whole import whole_file
 
 COLOURS = ("#0072B2", "#009E73", "#D55E00", "#CC79A7", "#7F7F7F", "#E69F00", "#56B4E9", "#000000")
 """Okabe and Ito's palette, which colour-blind readers can tell apart, with grey for its yellow."""
@@ -55,8 +55,6 @@ def finish(figure: Plot, path: FilePath | None) -> Plot:
     """Save the figure, if there is a path, in the format that the path's ending names."""
     if path is not None:
         require_image_path(path)
-        try:
-            figure.savefig(path, dpi=200)
-        except OSError as error:
-            raise InputError(f"Cannot write {os.fspath(path)}: {error.strerror}.") from None
+        with whole_file(path) as draft:
+            figure.savefig(draft, dpi=200)
     return figure

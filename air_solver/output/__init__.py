@@ -1,0 +1,1 @@
+"""What leaves the program: files written whole or not at all, CSV and figures."""
