@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 import air_solver as air
-from air_solver.objectives.game import every_pair
+from air_solver.games.game import every_pair
 
 BACKENDS = [name for name in ("ECOS", "CLARABEL") if name in cp.installed_solvers()]
 

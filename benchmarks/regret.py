@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 import air_solver as air
-from air_solver.episodes.runs import with_error
+from air_solver.simulation.runs import with_error
 
 CLASSES, RUNS, HORIZON = 5, 30, 2000
 RULES = [

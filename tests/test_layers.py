@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import air_solver
-from air_solver.compiling import LAYERS
+from air_solver.compiling.decorators import LAYERS
 
 PACKAGE = Path(air_solver.__file__).parent
 

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.algebra.lanes import less, load, repeat, total
 from air_solver.algebra.product import (
     PANEL,
     clear,
@@ -21,7 +20,8 @@ from air_solver.algebra.product import (
     subtract_rows,
     tiles,
 )
-from air_solver.compiling import Array, check_interrupt, formula, routine, step
+from air_solver.compiling.decorators import Array, check_interrupt, formula, routine, step
+from air_solver.compiling.lanes import less, load, repeat, total
 
 ROUNDING = 1e-15
 """Each diagonal entry grows by this share, which is about what rounding can take from it."""

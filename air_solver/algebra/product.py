@@ -1,7 +1,7 @@
 """The one matrix product that pricing, Gram matrices and elimination are all made of."""
 
-from air_solver.algebra.lanes import LANES, less, load, repeat, spread, store, times
-from air_solver.compiling import Array, formula, step
+from air_solver.compiling.decorators import Array, formula, step
+from air_solver.compiling.lanes import LANES, less, load, repeat, spread, store, times
 
 Span = tuple[int, int]
 """A start and an end, as `range` takes them."""

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
+from air_solver.checks import Array
 from air_solver.errors import InputError
-from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.model_class import ModelClass
 
 Progress: TypeAlias = Callable[[float, float], None] | None

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from air_solver.checks import Array
 from air_solver.errors import ConvergenceError
-from air_solver.hypotheses.checks import Array
-from air_solver.objectives.game import FREE, Game, matrix_pairs
+from air_solver.games.game import FREE, Game, matrix_pairs
 from air_solver.solvers.newton import Newton
 
 Method: TypeAlias = Callable[[Array], tuple[Array, Array]]

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from air_solver.analysis.curves import FITTED, Curve
+from air_solver.analysis.complexity.curves import FITTED, Curve
 from air_solver.output.figures import COLOURS, FilePath, Plot, finish, literal, panels
 
 if TYPE_CHECKING:
-    from air_solver.analysis.horizons import RegretBounds
+    from air_solver.analysis.regret.horizons import RegretBounds
 
 _TITLES = {"AIR": "Worst-case AIR", "DEC": "Worst-case DEC over the convex hull"}
 

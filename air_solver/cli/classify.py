@@ -4,7 +4,7 @@ import dataclasses
 
 import click
 
-from air_solver.analysis import classification
+from air_solver.analysis.complexity import classification
 from air_solver.cli.common import json_option, problem_argument, say, show_json
 from air_solver.hypotheses.model_class import ModelClass
 

@@ -6,8 +6,8 @@ import click
 
 from air_solver.cli.common import problem_argument
 from air_solver.cli.study import report, study_options
-from air_solver.episodes.compare import default_rules
 from air_solver.rules.catalogue import make_rule, rule_names
+from air_solver.simulation.compare import default_rules
 
 TRUTHS = ("fixed", "switching")
 

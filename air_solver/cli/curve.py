@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from air_solver.analysis.classification import classify
-from air_solver.analysis.curves import air_curve, dec_curve
+from air_solver.analysis.complexity.classification import classify
+from air_solver.analysis.complexity.curves import air_curve, dec_curve
 from air_solver.cli.common import (
     check_outputs,
     json_option,

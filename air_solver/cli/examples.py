@@ -2,10 +2,10 @@
 
 import click
 
+from air_solver import checks
 from air_solver.cli import common
 from air_solver.files.catalogue import EXAMPLES, example_file
 from air_solver.files.load import example
-from air_solver.hypotheses import checks
 
 
 @click.command()

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from air_solver.files import cells
+from air_solver.files.tables import cells
 
 Command = Callable[..., Any]
 

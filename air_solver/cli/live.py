@@ -22,11 +22,11 @@ from air_solver.cli.common import (
     show_table,
 )
 from air_solver.cli.file_options import file_options, refuse_unread
-from air_solver.episodes.agent import Agent
-from air_solver.episodes.status import Status
-from air_solver.files.results import read_counts, tell_results, typed_label, typed_outcome
 from air_solver.hypotheses.arms import IndependentArms
-from air_solver.hypotheses.labels import Axis
+from air_solver.labels import Axis
+from air_solver.live.agent import Agent
+from air_solver.live.results import read_counts, tell_results, typed_label, typed_outcome
+from air_solver.live.status import Status
 from air_solver.output.csv import write_csv
 from air_solver.rules.catalogue import make_rule, rule_names
 

@@ -5,6 +5,7 @@ from typing import Any
 import click
 import numpy as np
 
+from air_solver import checks
 from air_solver.cli.common import (
     json_option,
     likeliest,
@@ -14,16 +15,15 @@ from air_solver.cli.common import (
     show_table,
 )
 from air_solver.errors import InputError
-from air_solver.hypotheses import checks
+from air_solver.games.air import AIR, MAIR
+from air_solver.games.arms.solution import ArmsBelief
+from air_solver.games.dec import DEC, DIVERGENCES
+from air_solver.games.problem import Problem
+from air_solver.games.solution import Solution
 from air_solver.hypotheses.model_class import ModelClass
-from air_solver.objectives.air import AIR, MAIR
-from air_solver.objectives.arms_problem import ArmsBelief
-from air_solver.objectives.dec import DEC, DIVERGENCES
-from air_solver.objectives.problem import Problem
-from air_solver.objectives.solution import Solution
 from air_solver.solvers import solve as solving
 from air_solver.solvers.conic import Conic
-from air_solver.solvers.mirror import MirrorDescent
+from air_solver.solvers.mirror.descent import MirrorDescent
 from air_solver.solvers.newton import Newton
 
 _SOLVERS = {

@@ -15,13 +15,13 @@ from air_solver.cli.common import (
     show_json,
     show_table,
 )
-from air_solver.episodes.compare import DEFAULT_RUNS, compare
-from air_solver.episodes.comparison import Comparison
-from air_solver.episodes.environments import Adversary, Switch, Truth
-from air_solver.episodes.runs import CERTIFICATE_MEANING
 from air_solver.files.means import load_means
-from air_solver.hypotheses.labels import Axis, position_of
+from air_solver.labels import Axis, position_of
 from air_solver.rules.rule import Rule
+from air_solver.simulation.compare import DEFAULT_RUNS, compare
+from air_solver.simulation.comparison import Comparison
+from air_solver.simulation.runs import CERTIFICATE_MEANING
+from air_solver.simulation.truths import Adversary, Switch, Truth
 
 TRUTHS: dict[str, tuple[Truth, str]] = {
     "fixed": (None, "each run draws its truth from the prior, and keeps it"),

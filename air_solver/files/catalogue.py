@@ -3,7 +3,7 @@
 from importlib import resources
 from pathlib import Path
 
-from air_solver.hypotheses import checks
+from air_solver import checks
 
 EXAMPLES = {
     "pricing": "Ten prices in dollars, under logistic demand curves",

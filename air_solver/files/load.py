@@ -11,7 +11,7 @@ from air_solver.errors import InputError
 from air_solver.files.catalogue import EXAMPLES, example_file
 from air_solver.files.long import is_long, read_long
 from air_solver.files.settings import read_npz, read_toml
-from air_solver.files.table import read_table
+from air_solver.files.tables.table import read_table
 from air_solver.files.wide import read_wide
 from air_solver.hypotheses.model_class import ModelClass
 

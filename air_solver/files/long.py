@@ -6,16 +6,16 @@ from typing import TypeAlias
 
 import numpy as np
 
+from air_solver import checks
+from air_solver.checks import Array
 from air_solver.errors import InputError
 from air_solver.files import source
-from air_solver.files.header import NAME_HEADINGS
-from air_solver.files.summaries import average_among, names_a_weight
-from air_solver.files.table import Table, as_list
+from air_solver.files.tables.header import NAME_HEADINGS
+from air_solver.files.tables.summaries import average_among, names_a_weight
+from air_solver.files.tables.table import Table, as_list
 from air_solver.files.wide import PRIOR_HEADINGS, has_prior
-from air_solver.hypotheses import checks
-from air_solver.hypotheses.checks import Array
-from air_solver.hypotheses.labels import Axis
 from air_solver.hypotheses.model_class import ModelClass
+from air_solver.labels import Axis
 
 Factor: TypeAlias = tuple[list[str], Array]
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from air_solver.episodes.environments import Means
 from air_solver.errors import InputError
-from air_solver.files import cells
-from air_solver.files.summaries import refuse_summary_rows, summary_column
-from air_solver.files.table import Table, as_list, read_table
+from air_solver.files.tables import cells
+from air_solver.files.tables.summaries import refuse_summary_rows, summary_column
+from air_solver.files.tables.table import Table, as_list, read_table
+from air_solver.simulation.truths import Means
 
 _ROUND_HEADINGS = {"round", "t", "time", "step", "period", "date", "day", "week", "month", ""}
 _ACTION_HEADINGS = {"action", "arm", "variant", "variation", "treatment", "group"}

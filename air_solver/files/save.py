@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from air_solver.episodes.codec import describe_class
+from air_solver import checks
 from air_solver.errors import InputError
 from air_solver.files import source
 from air_solver.files.load import load
 from air_solver.files.long import long_rows
 from air_solver.files.settings import write_npz, write_toml
 from air_solver.files.wide import wide_rows
-from air_solver.hypotheses import checks
 from air_solver.hypotheses.model_class import ModelClass
+from air_solver.live.storage.codec import describe_class
 from air_solver.output.csv import guard, write_csv
 from air_solver.output.whole import whole_file
 

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from air_solver.episodes.codec import CLASSES, describe_class
+from air_solver import checks
 from air_solver.errors import InputError
-from air_solver.files import cells, source
-from air_solver.hypotheses import checks
+from air_solver.files import source
+from air_solver.files.tables import cells
 from air_solver.hypotheses.model_class import ModelClass
+from air_solver.live.storage.codec import CLASSES, describe_class
 
 _BUILDERS = (
     "bernoulli",

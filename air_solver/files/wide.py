@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from air_solver import checks
+from air_solver.checks import Array
 from air_solver.errors import InputError
-from air_solver.files import cells, source
-from air_solver.files.header import NAME_HEADINGS
-from air_solver.files.summaries import refuse_summary_rows, summary_column
-from air_solver.files.table import Table, as_list
-from air_solver.hypotheses import checks
-from air_solver.hypotheses.checks import Array
+from air_solver.files import source
+from air_solver.files.tables import cells
+from air_solver.files.tables.header import NAME_HEADINGS
+from air_solver.files.tables.summaries import refuse_summary_rows, summary_column
+from air_solver.files.tables.table import Table, as_list
 from air_solver.hypotheses.model_class import ModelClass
 
 PRIOR_HEADINGS = {"prior", "priors", "prior weight", "prior probability", "weight", "weights"}

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from air_solver import checks
+from air_solver.checks import Array
 from air_solver.errors import InputError
-from air_solver.hypotheses import checks
-from air_solver.hypotheses.checks import Array
-from air_solver.hypotheses.frozen import Frozen
-from air_solver.hypotheses.labels import Axis, dimensions, labelled, listed
+from air_solver.hypotheses.base import Frozen
+from air_solver.labels import Axis, dimensions, labelled, listed
 
 MAX_ARMS = 1_000_000
 LEAST_RANGE = 1e-6

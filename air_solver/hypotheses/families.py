@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from air_solver import checks
+from air_solver.checks import Array
 from air_solver.errors import InputError
-from air_solver.hypotheses import checks
 from air_solver.hypotheses.arms import broadcast
-from air_solver.hypotheses.checks import Array
-from air_solver.hypotheses.labels import Axis, aligned, dimensions, labelled, own_labels
+from air_solver.labels import Axis, aligned, dimensions, labelled, own_labels
 
 if TYPE_CHECKING:
     from air_solver.hypotheses.model_class import ModelClass

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from air_solver import checks, labels
+from air_solver.checks import Array
 from air_solver.errors import InputError
-from air_solver.hypotheses import checks, labels
 from air_solver.hypotheses.arms import ArmAxes, Bandit, action_axis, bounded, broadcast
-from air_solver.hypotheses.checks import Array
-from air_solver.hypotheses.labels import Axis
+from air_solver.labels import Axis
 
 
 class GaussianBandit(Bandit):

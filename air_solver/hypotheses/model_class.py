@@ -8,10 +8,11 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from air_solver.hypotheses import checks, families
-from air_solver.hypotheses.checks import Array
-from air_solver.hypotheses.frozen import Frozen
-from air_solver.hypotheses.labels import Axis
+from air_solver import checks
+from air_solver.checks import Array
+from air_solver.hypotheses import families
+from air_solver.hypotheses.base import Frozen
+from air_solver.labels import Axis
 
 Labels: TypeAlias = Iterable[object] | None
 

@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
+from air_solver import checks
 from air_solver.errors import InputError
-from air_solver.hypotheses import checks
+from air_solver.rules.baselines.importance import Exp3, TsallisINF
+from air_solver.rules.baselines.ucb import UCB, Greedy
+from air_solver.rules.baselines.uniform import Uniform
+from air_solver.rules.baselines.xu_zeevi import XuZeevi
 from air_solver.rules.e2d import E2D
 from air_solver.rules.ids import IDS
-from air_solver.rules.importance import Exp3, TsallisINF
 from air_solver.rules.minimax import AMS, APS, MAMS, MAPS
 from air_solver.rules.rule import Rule
 from air_solver.rules.thompson import Thompson
-from air_solver.rules.ucb import UCB, Greedy
-from air_solver.rules.uniform import Uniform
-from air_solver.rules.xu_zeevi import XuZeevi
 
 RULES: dict[str, type[Rule]] = {
     "ams": AMS,

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from air_solver import checks
+from air_solver.checks import Array
 from air_solver.errors import InputError
-from air_solver.hypotheses import checks
-from air_solver.hypotheses.checks import Array
 from air_solver.rules.rule import Rule
 
 

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from air_solver.compiling import step
+from air_solver.bayes.listed import condition, posterior_weights, start_posterior
+from air_solver.checks import Array
+from air_solver.compiling.decorators import step
 from air_solver.errors import InputError
-from air_solver.hypotheses.checks import Array
+from air_solver.games.certificate import bracket
+from air_solver.games.dec import DEC, HELLINGER, diverge
+from air_solver.games.game import FREE, Belief, Game, Pairs, Strategies, matrix_pairs
+from air_solver.games.solution import Solution
 from air_solver.hypotheses.model_class import ModelClass
-from air_solver.objectives.certificate import bracket
-from air_solver.objectives.dec import DEC, HELLINGER, diverge
-from air_solver.objectives.game import FREE, Belief, Game, Pairs, Strategies, matrix_pairs
-from air_solver.objectives.solution import Solution
 from air_solver.rules import ledger
 from air_solver.rules.ledger import ETA, LOWER, UNCERTIFIED, UPPER, Tuning
-from air_solver.rules.posterior import condition, posterior_weights, start_posterior
 from air_solver.rules.rule import Guarantee, Rule, compiled_state
 from air_solver.solvers.compiled import Link, search_by
 from air_solver.solvers.newton import Newton

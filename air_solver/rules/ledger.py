@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from air_solver.compiling import step
-from air_solver.hypotheses.checks import Array
-from air_solver.objectives.terms import log_normalise
+from air_solver.checks import Array
+from air_solver.compiling.decorators import step
+from air_solver.games.terms import log_normalise
 
 SPENT, UNCERTIFIED = range(2)
 """Positions in `totals`: the sum of max(upper, 0), and the rounds that missed their tolerance."""

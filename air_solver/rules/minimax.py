@@ -6,21 +6,21 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from air_solver import checks
+from air_solver.checks import Array
 from air_solver.errors import InputError
-from air_solver.hypotheses import checks
+from air_solver.games import game as games
+from air_solver.games.air import AIR, ENVIRONMENTS, MAIR
+from air_solver.games.arms.solution import require_adversarial
+from air_solver.games.game import Belief, Strategies
+from air_solver.games.solution import Solution
 from air_solver.hypotheses.arms import IndependentArms
-from air_solver.hypotheses.checks import Array
 from air_solver.hypotheses.model_class import ModelClass
-from air_solver.objectives import game as games
-from air_solver.objectives.air import AIR, ENVIRONMENTS, MAIR
-from air_solver.objectives.arms_problem import require_adversarial
-from air_solver.objectives.game import Belief, Strategies
-from air_solver.objectives.solution import Solution
-from air_solver.rules.arms_minimax import ArmsState, latest_solution, start_arms
+from air_solver.rules.games.arms import ArmsState, latest_solution, start_arms
+from air_solver.rules.games.listed import start_saddle
 from air_solver.rules.ledger import ETA, UNCERTIFIED
 from air_solver.rules.rule import Guarantee, Rule
-from air_solver.rules.saddle import start_saddle
-from air_solver.solvers.arms import require_newton
+from air_solver.solvers.arms.solve import require_newton
 from air_solver.solvers.solve import choose_solver
 from air_solver.solvers.solver import Solver
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from air_solver.checks import Array
 from air_solver.errors import InputError
-from air_solver.hypotheses.checks import Array
 
 
 def revealed_payoffs(models: Any, rule: str) -> Array:

@@ -10,11 +10,11 @@ from typing import Any, Literal, Protocol, TypeVar
 import numpy as np
 from numba.extending import is_jitted
 
-from air_solver.compiling import kernel
+from air_solver import checks
+from air_solver.checks import Array
+from air_solver.compiling.decorators import kernel
+from air_solver.compiling.parts import Constant, register_state
 from air_solver.errors import InputError
-from air_solver.hypotheses import checks
-from air_solver.hypotheses.checks import Array
-from air_solver.rules.dispatch import Constant, register_state
 
 Guarantee = Literal["adversarial", "stochastic", "bayesian", "none"]
 """When a rule's regret bound holds: under any mixture of hypotheses in each round, under one

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from air_solver.compiling import kernel
-from air_solver.hypotheses.checks import Array
+from air_solver.checks import Array
+from air_solver.compiling.decorators import kernel
 
 
 @kernel

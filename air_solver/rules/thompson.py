@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from air_solver.hypotheses.arms import Bandit
-from air_solver.hypotheses.checks import Array
-from air_solver.rules.arms_bayes import chances_of_best, start_bandit
-from air_solver.rules.posterior import (
+from air_solver.bayes.assess import chances_of_best, start_bandit
+from air_solver.bayes.listed import (
     Posterior,
     PosteriorMemory,
     condition,
@@ -14,6 +12,8 @@ from air_solver.rules.posterior import (
     posterior_weights,
     start_posterior,
 )
+from air_solver.checks import Array
+from air_solver.hypotheses.arms import Bandit
 from air_solver.rules.rule import Guarantee, Rule, compiled_state
 
 

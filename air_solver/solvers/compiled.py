@@ -12,9 +12,9 @@ import numba
 import numpy as np
 from numba.core import cgutils
 
-from air_solver.compiling import formula, instruction
-from air_solver.hypotheses import checks
-from air_solver.objectives.game import FREE, Game, Pairs, Strategies, matrix_pairs, new_strategies
+from air_solver import checks
+from air_solver.compiling.decorators import formula, instruction
+from air_solver.games.game import FREE, Game, Pairs, Strategies, matrix_pairs, new_strategies
 from air_solver.solvers.solver import Search, Solver
 
 

@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from air_solver.compiling import Array
+from air_solver import checks
+from air_solver.compiling.decorators import Array
 from air_solver.errors import InputError
-from air_solver.hypotheses import checks
-from air_solver.objectives.game import POLICY_PINNED, Game, Pairs, Strategies, every_pair
-from air_solver.objectives.problem import Problem
+from air_solver.games.game import POLICY_PINNED, Game, Pairs, Strategies, every_pair
+from air_solver.games.problem import Problem
 from air_solver.solvers.solver import Search, Solver
 
 # At their defaults these solvers often stop with a certified gap above 1e-6.

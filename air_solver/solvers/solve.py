@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from air_solver.errors import ConvergenceError, InputError
-from air_solver.objectives.arms_problem import ArmsAIR
-from air_solver.objectives.game import BELIEF_PINNED, Game, Strategies, count_room
-from air_solver.objectives.problem import Problem
-from air_solver.objectives.solution import Bracketed, Solution, best_reply
-from air_solver.solvers.arms import solve_arms
-from air_solver.solvers.mirror import MirrorDescent
+from air_solver.games.arms.solution import ArmsAIR
+from air_solver.games.game import BELIEF_PINNED, Game, Strategies, count_room
+from air_solver.games.problem import Problem
+from air_solver.games.solution import Bracketed, Solution, best_reply
+from air_solver.solvers.arms.solve import solve_arms
+from air_solver.solvers.mirror.descent import MirrorDescent
 from air_solver.solvers.newton import Newton
 from air_solver.solvers.solver import Solver
 from air_solver.solvers.warm import follow_reference

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import ClassVar
 
-from air_solver.hypotheses import checks
-from air_solver.objectives.game import Game, Pairs, Strategies, count_room, new_strategies
+from air_solver import checks
+from air_solver.games.game import Game, Pairs, Strategies, count_room, new_strategies
 
 Search = Callable[[Game, Strategies, float, bool], int]
 """search(game, strategies, tol, warm) overwrites `strategies`, and returns the steps it took.

@@ -2,9 +2,9 @@
 
 import math
 
-from air_solver.compiling import Array, kernel
-from air_solver.objectives.game import Belief
-from air_solver.objectives.terms import span
+from air_solver.compiling.decorators import Array, kernel
+from air_solver.games.game import Belief
+from air_solver.games.terms import span
 
 
 @kernel

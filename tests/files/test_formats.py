@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 import air_solver as air
 from air_solver.cli import main
-from air_solver.files import cells, source
+from air_solver.files import source
 from air_solver.files.catalogue import EXAMPLES, example_file
+from air_solver.files.tables import cells
 
 SUFFIXES = [".csv", ".tsv", ".xlsx", ".toml", ".npz"]
 LONG = """Outcome,Action,Hypothesis,Probability,Reward,Prior,Source

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import log_softmax
 
 import air_solver as air
-from tests.games import KINDS, assert_certified, demand, noisy
+from tests.random_games import KINDS, assert_certified, demand, noisy
 
 RULES = [air.AMS(), air.AMS("stochastic"), air.MAMS(), air.APS(), air.APS("stochastic"), air.MAPS()]
 

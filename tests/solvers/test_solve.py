@@ -7,7 +7,7 @@ import pytest
 from scipy.optimize import linprog
 
 import air_solver as air
-from tests.games import FAMILIES, KINDS, assert_certified, noisy, pose
+from tests.random_games import FAMILIES, KINDS, assert_certified, noisy, pose
 
 SOLVERS = [(air.Newton(), 1e-8), (air.MirrorDescent(), 1e-4), (air.Conic(), 1e-4)]
 if importlib.util.find_spec("ecos"):

@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from air_solver.analysis.classification import classify
-from air_solver.analysis.references import best_effort
+from air_solver.analysis.complexity.classification import classify
+from air_solver.analysis.complexity.references import best_effort
 from air_solver.analysis.theorems.beliefs import best_pair, ratio, worst_belief
 from air_solver.analysis.theorems.setting import SIMULATED_ROUNDS, Setting
 from air_solver.analysis.theorems.statement import NotApplicable, Sides, Statement, tightest
-from air_solver.episodes.environments import Adversary
-from air_solver.episodes.runs import standard_error
-from air_solver.hypotheses.checks import Array
+from air_solver.bayes.information import information_ratio, regret_and_information
+from air_solver.checks import Array
+from air_solver.games.air import AIR
+from air_solver.games.solution import certify
 from air_solver.hypotheses.model_class import ModelClass
-from air_solver.objectives.air import AIR
-from air_solver.objectives.information import information_ratio, regret_and_information
-from air_solver.objectives.solution import certify
 from air_solver.rules.minimax import AMS, APS
 from air_solver.rules.rule import Rule
+from air_solver.simulation.runs import standard_error
+from air_solver.simulation.truths import Adversary
 
 _SOLVED = 2e-6
 """How far a default solve may be from its value, as a share of the reward range."""

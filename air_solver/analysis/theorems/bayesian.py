@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from air_solver.analysis.exact import ExactRegret, exact_regret
 from air_solver.analysis.inputs import TooLargeError
+from air_solver.analysis.regret.exact import ExactRegret, exact_regret
 from air_solver.analysis.theorems.beliefs import LEAST_INFORMATION, over_pairs
 from air_solver.analysis.theorems.setting import SIMULATED_ROUNDS, Setting
 from air_solver.analysis.theorems.statement import (
@@ -17,9 +17,9 @@ from air_solver.analysis.theorems.statement import (
     farthest,
     tightest,
 )
+from air_solver.bayes.information import information_ratio, regret_and_information
 from air_solver.hypotheses.gaussian import LinearGaussian
 from air_solver.hypotheses.model_class import ModelClass
-from air_solver.objectives.information import information_ratio, regret_and_information
 from air_solver.rules.ids import IDS
 from air_solver.rules.rule import Rule
 from air_solver.rules.thompson import Thompson

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from air_solver.analysis.theorems.setting import Setting
-from air_solver.hypotheses.checks import Array
+from air_solver.bayes.information import regret_and_information
+from air_solver.checks import Array
 from air_solver.hypotheses.model_class import ModelClass
-from air_solver.objectives.information import regret_and_information
 
 LEAST_INFORMATION = 1e-8
 """A search would exploit the rounding in a ratio of two smaller quantities."""

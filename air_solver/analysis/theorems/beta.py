@@ -5,8 +5,8 @@ import numpy as np
 from air_solver.analysis.inputs import TooLargeError
 from air_solver.analysis.theorems.setting import Setting
 from air_solver.analysis.theorems.statement import NotApplicable, Sides, Statement
+from air_solver.checks import Array
 from air_solver.hypotheses.arms import IndependentArms
-from air_solver.hypotheses.checks import Array
 
 _DRAWS = 4_000_000
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from air_solver.analysis.exact import exact_regret
-from air_solver.analysis.minimax import minimax_regret
+from air_solver.analysis.regret.exact import exact_regret
+from air_solver.analysis.regret.minimax import minimax_regret
 from air_solver.analysis.theorems.adversarial import air_at
 from air_solver.analysis.theorems.bayesian import entropy, first_policy
 from air_solver.analysis.theorems.beliefs import over_pairs
@@ -15,10 +15,10 @@ from air_solver.analysis.theorems.beta import conditional_mean
 from air_solver.analysis.theorems.information import thompson_gain
 from air_solver.analysis.theorems.setting import Setting
 from air_solver.analysis.theorems.statement import Sides, Statement
-from air_solver.hypotheses.checks import Array
+from air_solver.bayes.information import information_ratio, regret_and_information
+from air_solver.checks import Array
+from air_solver.games.dec import DEC
 from air_solver.hypotheses.model_class import ModelClass
-from air_solver.objectives.dec import DEC
-from air_solver.objectives.information import information_ratio, regret_and_information
 from air_solver.rules.custom import CustomRule
 from air_solver.rules.ids import IDS
 from air_solver.rules.rule import Rule

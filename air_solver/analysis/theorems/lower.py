@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from air_solver.analysis.complexity.references import best_effort
 from air_solver.analysis.inputs import gaps_of
-from air_solver.analysis.lower_bounds import regret_lower_bound
-from air_solver.analysis.minimax import bayes_regret
-from air_solver.analysis.references import best_effort
+from air_solver.analysis.regret.lower_bounds import regret_lower_bound
+from air_solver.analysis.regret.minimax import bayes_regret
 from air_solver.analysis.theorems.setting import Setting
 from air_solver.analysis.theorems.statement import NotApplicable, Sides, Statement
-from air_solver.objectives.dec import DEC
+from air_solver.games.dec import DEC
 
 SIXTH = 2.9
 """phi(x) = x / (e^x - 1) is at least 1/6 up to this x."""

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from air_solver.analysis.exact import ExactRegret, exact_regret
+from air_solver.analysis.complexity.references import ReferenceSearch
 from air_solver.analysis.inputs import TooLargeError
-from air_solver.analysis.minimax import MinimaxRegret, minimax_regret
-from air_solver.analysis.references import ReferenceSearch
+from air_solver.analysis.regret.exact import ExactRegret, exact_regret
+from air_solver.analysis.regret.minimax import MinimaxRegret, minimax_regret
 from air_solver.analysis.theorems.statement import NotApplicable
-from air_solver.episodes.runs import Runs
-from air_solver.episodes.simulate import simulate
-from air_solver.hypotheses.checks import Array
+from air_solver.checks import Array
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.rules.rule import Rule
+from air_solver.simulation.runs import Runs
+from air_solver.simulation.simulate import simulate
 
 CONSTANTS = {
     "air": 1 / 4,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from air_solver import checks
 from air_solver.analysis.inputs import Progress, TooLargeError
 from air_solver.analysis.theorems import adversarial, bayesian, beta, information, lower
 from air_solver.analysis.theorems.counterexamples import COUNTEREXAMPLES
@@ -12,7 +13,6 @@ from air_solver.analysis.theorems.report import Check, Verification
 from air_solver.analysis.theorems.setting import CONSTANTS, Setting
 from air_solver.analysis.theorems.statement import NotApplicable, Statement
 from air_solver.errors import ConvergenceError, InputError
-from air_solver.hypotheses import checks
 from air_solver.hypotheses.arms import Bandit, IndependentArms
 from air_solver.hypotheses.gaussian import LinearGaussian
 from air_solver.hypotheses.model_class import ModelClass

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from air_solver.objectives.game import Pairs, most_members
+from air_solver.games.game import Pairs, most_members
 from air_solver.solvers.compiled import CompiledSolver
 from air_solver.solvers.newton.driver import find_saddle, rank_of
 from air_solver.solvers.newton.sifting import sifting

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.compiling import Array, formula, routine, step
-from air_solver.objectives.game import Game
-from air_solver.objectives.terms import dot
+from air_solver.compiling.decorators import Array, formula, routine, step
+from air_solver.games.game import Game
+from air_solver.games.terms import dot
 from air_solver.solvers.newton.iterate import Point, size_of
 from air_solver.solvers.newton.system import System, solve_system
 

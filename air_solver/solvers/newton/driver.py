@@ -8,11 +8,11 @@ starts afresh, so it only ever asks the interior-point method for what that meth
 import math
 from typing import NamedTuple
 
-from air_solver.compiling import check_interrupt, formula, kernel, passage, routine, step
-from air_solver.objectives.certificate import guaranteed
-from air_solver.objectives.game import Game, Strategies
-from air_solver.objectives.response import new_response
-from air_solver.objectives.terms import backdrop, count_pairs
+from air_solver.compiling.decorators import check_interrupt, formula, kernel, passage, routine, step
+from air_solver.games.certificate import guaranteed
+from air_solver.games.game import Game, Strategies
+from air_solver.games.response import new_response
+from air_solver.games.terms import backdrop, count_pairs
 from air_solver.solvers.newton.advance import Move, advance, new_move
 from air_solver.solvers.newton.iterate import Inference, Point, evaluate, new_inference, new_point
 from air_solver.solvers.newton.start import loosen, seed, spread_evenly, widen

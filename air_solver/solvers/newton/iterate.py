@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.compiling import Array, formula, routine, step
-from air_solver.objectives.game import FREE, Belief, Game
-from air_solver.objectives.terms import (
+from air_solver.compiling.decorators import Array, formula, routine, step
+from air_solver.games.game import FREE, Belief, Game
+from air_solver.games.terms import (
     infer,
     pair_value,
     span,

@@ -5,9 +5,9 @@ A solve prices at each of some thirty steps. This way it reads the whole list fi
 
 import numpy as np
 
-from air_solver.compiling import Array, kernel
-from air_solver.objectives.game import LISTED, Game, Strategies
-from air_solver.objectives.response import best_responses
+from air_solver.compiling.decorators import Array, kernel
+from air_solver.games.game import LISTED, Game, Strategies
+from air_solver.games.response import best_responses
 from air_solver.solvers.solver import Search
 
 _ROUNDS = 30  # after which the plain search takes over

@@ -2,9 +2,9 @@
 
 import math
 
-from air_solver.compiling import Array, formula, step
-from air_solver.objectives.game import BY_MODEL, FREE, Game, Strategies
-from air_solver.objectives.terms import count_pairs, dot, is_pair, span, starting_mass
+from air_solver.compiling.decorators import Array, formula, step
+from air_solver.games.game import BY_MODEL, FREE, Game, Strategies
+from air_solver.games.terms import count_pairs, dot, is_pair, span, starting_mass
 from air_solver.solvers.newton.iterate import Point, is_free, size_of
 
 

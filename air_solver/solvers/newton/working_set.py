@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
-from air_solver.compiling import formula, step
-from air_solver.objectives.game import Game
-from air_solver.objectives.response import Response, open_buckets, price_pairs
-from air_solver.objectives.terms import count_pairs, span
+from air_solver.compiling.decorators import formula, step
+from air_solver.games.game import Game
+from air_solver.games.response import Response, open_buckets, price_pairs
+from air_solver.games.terms import count_pairs, span
 from air_solver.solvers.newton.iterate import Inference, Point, curvature, weigh_curvature
 
 PAIRS_PER_RANK = 5

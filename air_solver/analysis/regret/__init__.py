@@ -1,0 +1,1 @@
+"""Exact regret over short horizons, and lower bounds at any."""

@@ -1,0 +1,1 @@
+"""Posteriors: how each kind conditions on outcomes, and ranks the actions."""

@@ -1,0 +1,195 @@
+"""Who is best, at what regret and information, among arms with Beta or Gaussian posteriors.
+
+With f the densities, F the distribution functions, h = f / F and P the product of every F,
+
+    best[s] = ∫ h_s P,        C[a, s] = ∫ h_a h_s P.
+
+Integrating by parts, E[mean_a - E mean_a; s is best] = -stiffness_a C[a, s] for s != a, where the
+stiffness is a Gaussian's variance, or 1 / (successes + failures). Over s these sum to 0, which
+gives the term s = a. Regret and information follow from those terms, with no double integral.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from air_solver import checks
+from air_solver.bayes.information import relative_entropy
+from air_solver.bayes.quadrature import (
+    MOST_PANELS,
+    ORDER,
+    Densities,
+    Grid,
+    tabulate,
+)
+from air_solver.checks import Array
+from air_solver.compiling.decorators import routine, step
+
+_KINDS_SEARCHED = 64
+"""Arms with the same posterior are measured once, if it is among the first so many met."""
+
+
+class Standings(NamedTuple):
+    """For each arm, (K,): the chance that it is best, its expected regret, its information."""
+
+    best: Array
+    regret: Array
+    information: Array
+
+
+class Workspace(NamedTuple):
+    densities: Densities
+    grid: Grid
+    kinds: Array  # (K,): each allowed arm's row in `densities`
+    by_kind: Standings
+    lifts: Array  # (K,) by kind: the sum over s != a of C[a, s]
+
+
+class Storage(NamedTuple):
+    """A `Workspace` in four arrays. A state is copied at every call, so it should hold few."""
+
+    reals: Array
+    integers: Array
+    by_node: Array
+    hazards: Array
+
+    @classmethod
+    def empty(cls, count: int) -> "Storage":
+        nodes = ORDER * MOST_PANELS
+        checks.require_memory(8.0 * count * nodes, f"Quadrature on {count:,} arms")
+        by_kind = np.empty((7, count)), np.empty((3, count), np.int64)
+        return cls(*by_kind, np.empty((5, nodes)), np.empty((count, nodes)))
+
+
+@routine
+def workspace(storage: Storage, gaussian: bool) -> Workspace:
+    reals, integers, by_node, hazards = storage
+    densities = Densities(gaussian, reals[0], reals[1], integers[0], reals[2], integers[1])
+    grid = Grid(by_node[0], by_node[1:3], by_node[3], by_node[4], hazards)
+    by_kind = Standings(reals[3], reals[4], reals[5])
+    return Workspace(densities, grid, integers[2], by_kind, reals[6])
+
+
+@step
+def rank_arms(posterior: Array, allowed: Array, work: Workspace, best: Array) -> int:
+    """Write each allowed arm's chance of being the best of them. Returns how many kinds there are.
+
+    posterior: (K, 2) Beta parameters, or means and variances.
+    """
+    densities, chances = work.densities, work.by_kind.best
+    count = _group(posterior, allowed, densities, work.kinds)
+    tabulate(densities, count, work.grid)
+    total = 0.0
+    for s in range(count):
+        chances[s] = _integrate(work, s, work.grid.measure)
+        total += densities.copies[s] * chances[s]
+    for s in range(count):
+        chances[s] /= total
+    for a in range(len(best)):
+        best[a] = chances[work.kinds[a]] if allowed[a] else 0.0
+    return count
+
+
+@step
+def measure_arms(
+    posterior: Array, allowed: Array, by_variance: bool, work: Workspace, standings: Standings
+) -> None:
+    """Fill in the standings. Information is in nats, or is Var E[mean | best arm]."""
+    densities, (best, _, information) = work.densities, work.by_kind
+    count = rank_arms(posterior, allowed, work, standings.best)
+    _add_rivals(work, count, by_variance)
+    top = -np.inf
+    for s in range(count):
+        top = max(top, _mean(densities, s))
+    least_regret = 0.0
+    for s in range(count):
+        lift = _stiffness(densities, s) * work.lifts[s]
+        information[s] += _surprise(_mean(densities, s), lift, best[s], by_variance)
+        least_regret += densities.copies[s] * (best[s] * (_mean(densities, s) - top) + lift)
+    for a in range(len(allowed)):
+        if allowed[a]:
+            standings.regret[a] = max(least_regret, 0.0) + (top - _mean(densities, work.kinds[a]))
+            standings.information[a] = information[work.kinds[a]]
+
+
+@step
+def _group(posterior: Array, allowed: Array, densities: Densities, kinds: Array) -> int:
+    count = 0
+    for a in range(len(allowed)):
+        if not allowed[a]:
+            continue
+        kind = count
+        for d in range(min(count, _KINDS_SEARCHED)):
+            if densities.first[d] == posterior[a, 0] and densities.second[d] == posterior[a, 1]:
+                kind = d
+        if kind == count:
+            densities.first[kind], densities.second[kind] = posterior[a, 0], posterior[a, 1]
+            densities.copies[kind] = 0
+            count += 1
+        densities.copies[kind] += 1
+        kinds[a] = kind
+    return count
+
+
+@step
+def _add_rivals(work: Workspace, count: int, by_variance: bool) -> None:
+    """Start each kind's lift and information with the terms in which another arm is best."""
+    densities, grid = work.densities, work.grid
+    for s in range(count):
+        work.lifts[s] = work.by_kind.information[s] = 0.0
+    for s in range(count):
+        row = grid.hazards[s, : ORDER * densities.reach[s]]
+        if len(row) == 0:
+            continue
+        weighted = grid.below[: len(row)]
+        for node in range(len(row)):
+            weighted[node] = row[node] * grid.measure[node]
+        for a in range(s):
+            if densities.reach[a]:
+                overlap = _integrate(work, a, weighted)
+                _add_rival(work, a, s, densities.copies[s], overlap, by_variance)
+                _add_rival(work, s, a, densities.copies[a], overlap, by_variance)
+        if densities.copies[s] > 1:
+            overlap = _integrate(work, s, weighted)
+            _add_rival(work, s, s, densities.copies[s] - 1, overlap, by_variance)
+
+
+@step
+def _add_rival(
+    work: Workspace, a: int, rival: int, copies: int, overlap: float, by_variance: bool
+) -> None:
+    mean, drop = _mean(work.densities, a), _stiffness(work.densities, a) * overlap
+    surprise = _surprise(mean, -drop, work.by_kind.best[rival], by_variance)
+    work.lifts[a] += copies * overlap
+    work.by_kind.information[a] += copies * surprise
+
+
+@step
+def _surprise(mean: float, moment: float, chance: float, by_variance: bool) -> float:
+    """The information in an event with this chance, which moves the mean by moment / chance."""
+    if chance <= 0:
+        return 0.0
+    if by_variance:
+        return moment * (moment / chance)
+    given = min(max(mean + moment / chance, 0.0), 1.0)
+    return chance * (relative_entropy(given, mean) + relative_entropy(1 - given, 1 - mean))
+
+
+@step
+def _mean(densities: Densities, d: int) -> float:
+    return densities.first[d] * (1.0 if densities.gaussian else _stiffness(densities, d))
+
+
+@step
+def _stiffness(densities: Densities, d: int) -> float:
+    a, b = densities.first[d], densities.second[d]
+    return b if densities.gaussian else 1 / (a + b)
+
+
+@step
+def _integrate(work: Workspace, d: int, weights: Array) -> float:
+    """The sum of h_d times `weights` over the nodes that both reach."""
+    total, row = 0.0, work.grid.hazards[d]
+    for node in range(min(ORDER * work.densities.reach[d], len(weights))):
+        total += row[node] * weights[node]
+    return total

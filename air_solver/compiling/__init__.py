@@ -1,0 +1,1 @@
+"""Compiling with Numba. Every use of its private parts is in this folder."""

@@ -1,1 +1,0 @@
-"""Rules at play: environments, simulation, comparison, and the live agent."""

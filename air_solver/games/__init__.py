@@ -1,0 +1,1 @@
+"""AIR, MAIR and the DEC, and the certificate that judges a solution."""

@@ -1,0 +1,1 @@
+"""The adversarial game on independent arms, in O(K)."""

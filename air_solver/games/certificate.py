@@ -1,0 +1,109 @@
+"""The bracket that any strategies put on a game's value, whatever found them.
+
+    upper = max over pairs of the pair's value against the policy and the update rule
+    lower = min over actions of AIR(that action, belief)
+
+A pinned policy turns the minimum into its mean, and a pinned belief the maximum into its mean.
+"""
+
+import math
+
+import numpy as np
+
+from air_solver.compiling.decorators import Array, kernel, step
+from air_solver.games.game import BELIEF_PINNED, POLICY_PINNED, Belief, Game, Strategies
+from air_solver.games.response import best_responses
+from air_solver.games.terms import (
+    count_pairs,
+    in_order,
+    infer,
+    least_allowed,
+    log_normalise,
+    value_actions,
+)
+
+
+@kernel
+def bracket(game: Game, strategies: Strategies) -> tuple[float, float]:
+    """(lower, upper), for strategies that are distributions."""
+    policy, belief, log_posterior = strategies
+    indices, cells = log_posterior.shape
+    joint, exact = np.empty((indices, cells)), np.empty((indices, cells))
+    marginal, by_action = np.empty(cells), np.empty(len(policy))
+    infer(game.pairs, belief, 0.0, joint, marginal, exact)
+    value_actions(game, belief, joint, exact, marginal, by_action)
+    lower = guaranteed(game, policy, by_action)
+    if game.pinned == BELIEF_PINNED:
+        value_actions(game, belief, joint, log_posterior, marginal, by_action)
+        upper = _mean(policy, by_action)
+    elif _can_be_surprised(game, policy, log_posterior):
+        upper = math.inf
+    else:
+        upper = best_responses(game, strategies, 1)[0]
+    return in_order(lower, upper, 2e-15 * game.gamma)
+
+
+@kernel
+def tighten(game: Game, strategies: Strategies) -> None:
+    """Lower each index's posterior until its best pair just attains the upper bound.
+
+    Within tolerance a solver may give an index of negligible reference a score that is nearly
+    all slack. One such score is harmless, but late feedback adds up many of them. The upper
+    bound can only fall, as the posterior is scaled up again to sum to 1.
+    """
+    upper, response = best_responses(game, strategies, 1)
+    log_posterior = strategies.log_posterior
+    indices, cells = log_posterior.shape
+    for s in range(indices):
+        slack = upper - response.values[0, s] if count_pairs(game, s) else 0.0
+        for d in range(cells if slack < math.inf else 0):
+            log_posterior[s, d] -= slack / game.gamma
+    for d in range(cells):
+        log_normalise(log_posterior[:, d])
+
+
+@kernel
+def bayes(game: Game, belief: Belief) -> tuple[Array, Array]:
+    """A belief's log posterior, (S, K * O), and its AIR against each action.
+
+    After an outcome that the belief rules out, the posterior is the reference.
+    """
+    shape = len(game.log_reference), game.pairs.likelihood.shape[1]
+    joint, log_posterior = np.empty(shape), np.empty(shape)
+    marginal, by_action = np.empty(shape[1]), np.empty(len(game.pairs.allowed))
+    infer(game.pairs, belief, 0.0, joint, marginal, log_posterior)
+    for d in range(shape[1]):
+        for s in range(shape[0] if marginal[d] <= 1e-300 else 0):
+            log_posterior[s, d] = game.log_reference[s]
+    value_actions(game, belief, joint, log_posterior, marginal, by_action)
+    return log_posterior, by_action
+
+
+@step
+def guaranteed(game: Game, policy: Array, by_action: Array) -> float:
+    """What a belief is sure to earn, given what it earns against each action."""
+    if game.pinned == POLICY_PINNED:
+        return _mean(policy, by_action)
+    return least_allowed(by_action, game.pairs.allowed)
+
+
+@step
+def _mean(policy: Array, by_action: Array) -> float:
+    mean = 0.0
+    for a in range(len(policy)):
+        if policy[a] > 0:
+            mean += policy[a] * by_action[a]
+    return mean
+
+
+@step
+def _can_be_surprised(game: Game, policy: Array, log_posterior: Array) -> bool:
+    """Whether some pair can produce an outcome after which its index is given no weight."""
+    pairs = game.pairs
+    for s in range(len(log_posterior)):
+        for d in range(log_posterior.shape[1] if count_pairs(game, s) else 0):
+            if not log_posterior[s, d] > -math.inf and policy[d // pairs.outcomes] > 0:
+                for i in range(count_pairs(game, s)):
+                    if pairs.likelihood[pairs.members[pairs.spans[s, 0] + i], d] > 0:
+                        return True
+    return False

@@ -1,0 +1,136 @@
+"""What AIR, MAIR and the DEC have in common: a game, and players that may be pinned."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from air_solver import checks
+from air_solver.checks import Array
+from air_solver.errors import InputError
+from air_solver.games import game as games
+from air_solver.games.game import Belief, Game, Pairs
+from air_solver.hypotheses.arms import IndependentArms
+from air_solver.hypotheses.model_class import ModelClass
+from air_solver.labels import Key, allowed_mask, dimensions
+
+
+class Problem:
+    """A saddle-point problem on a model class. Build an `AIR`, a `MAIR` or a `DEC`.
+
+    allowed: (K,) bools. policy, belief: the pinned player's strategy, or None.
+    """
+
+    models: Any
+    allowed: Array
+    policy: Array | None = None
+    belief: Array | None = None
+    game: Game
+
+    def _take(self, models: ModelClass, allowed: Iterable[Key] | None) -> None:
+        if not isinstance(models, ModelClass):
+            arms = isinstance(models, IndependentArms)
+            raise InputError(
+                f"{type(self).__name__} needs a ModelClass, not {type(models).__name__}."
+                + (" On these, only adversarial AIR is defined." if arms else "")
+            )
+        self.models = models
+        self.allowed = allowed_mask(allowed, models.axes.action)
+
+    def _set_game(
+        self,
+        pairs: Pairs,
+        log_reference: Array,
+        gamma: float,
+        policy: ArrayLike | None,
+        belief: ArrayLike | None,
+    ) -> None:
+        if policy is not None and belief is not None:
+            raise InputError("Pin the policy or the belief, not both; certify() takes both.")
+        pinned = games.FREE if policy is None else games.POLICY_PINNED
+        pinned = pinned if belief is None else games.BELIEF_PINNED
+        self.game = Game(pairs, log_reference, gamma, pinned)
+        self.policy = None if policy is None else self.read_policy(policy)
+        self.belief = None if belief is None else self.read_belief(belief)
+
+    def read_policy(self, policy: ArrayLike) -> Array:
+        """A user's policy, checked."""
+        axes = [self.models.axes.action]
+        array = checks.distributions(policy, "policy", axes)
+        fault = "{} is on an action that is not allowed"
+        checks.refuse_where((array > 0) & ~self.allowed, array, "policy", axes, fault)
+        return array
+
+    def read_belief(self, belief: ArrayLike) -> Array:
+        """A user's belief, checked, and shaped like `Solution.belief`.
+
+        Weights over hypotheses alone go to each one's best actions, in equal parts.
+        """
+        pairs, axes = self.game.pairs, self.models.axes[:2]
+        if pairs.kind == games.MATRIX or dimensions(belief) == 1:
+            array = checks.distributions(belief, "belief", axes[:1])
+            if pairs.kind == games.MATRIX:
+                return array
+            best = (pairs.gaps == 0) & self.allowed
+            array = best * (array / best.sum(1))[:, None]
+        else:
+            array = checks.finite(belief, "belief", axes)
+            checks.refuse_where(array < 0, array, "belief", axes, "{} is not a probability")
+            if abs(array.sum() - 1) > checks.SUM_TOLERANCE:
+                raise InputError(f"belief: the probabilities sum to {array.sum():.10g}, not 1.")
+            array /= array.sum()
+        hypothesis, comparator = np.arange(len(array))[:, None], np.arange(array.shape[1])
+        if pairs.kind == games.BY_MODEL:
+            valid = self.has_pair(hypothesis, hypothesis) & (pairs.gaps == 0) & self.allowed
+        else:
+            valid = self.has_pair(comparator, hypothesis)
+        fault = "{} is on a pair that this game leaves out"
+        checks.refuse_where((array > 0) & ~valid, array, "belief", axes, fault)
+        return array
+
+    def has_pair(self, index: Array, hypothesis: Array) -> Array:
+        """Whether each (index, hypothesis) is a pair of the game."""
+        pairs = self.game.pairs
+        live = np.isfinite(self.game.log_reference[index])
+        return (
+            live & (pairs.gaps[hypothesis, index] == 0) if pairs.kind == games.STOCHASTIC else live
+        )
+
+    def pack(self, belief: Array) -> Belief:
+        """A belief from `read_belief`, as the kernels take it."""
+        if self.game.pairs.kind in (games.MATRIX, games.BY_MODEL):
+            belief = belief.reshape(len(belief), -1).sum(1)
+            hypotheses = np.flatnonzero(belief)
+            index, mass = hypotheses * (self.game.pairs.kind == games.BY_MODEL), belief[hypotheses]
+        else:
+            index, hypotheses = np.nonzero(belief.T)
+            mass = belief[hypotheses, index]
+        starts = np.searchsorted(index, np.arange(len(self.game.log_reference) + 1))
+        return Belief(starts.astype(np.int64), hypotheses.astype(np.int64), mass)
+
+    def unpack(self, index: Array, hypotheses: Array, mass: Array) -> Array:
+        """Mass on pairs as an (N, K) array over hypothesis and comparator; (N,) for the DEC."""
+        pairs = self.game.pairs
+        if pairs.kind == games.MATRIX:
+            return np.bincount(hypotheses, mass, len(pairs.gaps))
+        belief = np.zeros(pairs.gaps.shape)
+        np.add.at(belief, (hypotheses, pairs.comparator[index]), mass)
+        return belief
+
+    def pinned_mass(self) -> Array | None:
+        """The pinned belief's mass on each of `every_pair`."""
+        if self.belief is None:
+            return None
+        index, hypotheses = games.every_pair(self.game)
+        if self.game.pairs.kind in (games.MATRIX, games.BY_MODEL):
+            return self.belief.reshape(len(self.belief), -1).sum(1)[hypotheses]
+        return self.belief[hypotheses, index]
+
+    def _describe(self, *settings: str) -> str:
+        pinned = ["", "policy pinned", "belief pinned"][self.game.pinned]
+        barred = "" if self.allowed.all() else f"{self.allowed.sum()} allowed"
+        size = "{:,} hypotheses × {:,} actions".format(*self.models.shape)
+        return (
+            f"{type(self).__name__}({', '.join(filter(None, [size, barred, *settings, pinned]))})"
+        )

@@ -1,0 +1,137 @@
+"""The adversary's best response: the value of every pair against a policy and an update rule."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from air_solver.algebra.product import clear, padded, subtract_product
+from air_solver.compiling.decorators import Array, check_interrupt, formula, passage, routine, step
+from air_solver.games.game import ADVERSARIAL, STOCHASTIC, Game, Pairs, Strategies
+from air_solver.games.terms import count_pairs, dot, pair_value, weigh_cells, weigh_scores
+
+_CHUNK = 32
+_BETWEEN_CHECKS = 2**14 - 1
+
+
+class Response(NamedTuple):
+    """The best pairs found. Hypotheses are dealt into buckets, and each keeps its best per index.
+
+    That is cheaper than keeping the top few overall, and gives pairs that differ more.
+    """
+
+    values: Array  # (buckets, S)
+    hypotheses: Array  # (buckets, S); -1 if no pair beat the value that the bucket started with
+    cell_weights: Array
+    scores: Array  # policy * score for one index
+    all_scores: Array  # (cells, S), for pricing by a product
+    products: Array  # (chunk, S), likewise
+
+
+@formula
+def _suits_a_product(pairs: Pairs) -> bool:
+    """Whether all hypotheses meet all indices, or are so many that reading them in order wins."""
+    out_of_cache = pairs.likelihood.size > 2**20 and len(pairs.comparator) <= 32
+    return pairs.kind == ADVERSARIAL or (pairs.kind == STOCHASTIC and out_of_cache)
+
+
+@routine
+def new_response(pairs: Pairs, buckets: int) -> Response:
+    indices, cells = len(pairs.comparator), pairs.likelihood.shape[1]
+    width = padded(indices) if _suits_a_product(pairs) else 0
+    return Response(
+        np.empty((buckets, indices)),
+        np.empty((buckets, indices), np.int64),
+        np.empty(cells),
+        np.empty(cells),
+        np.empty((cells, width)),
+        np.empty((_CHUNK, width)),
+    )
+
+
+@formula
+def open_buckets(response: Response, s: int, threshold: float) -> None:
+    """Look for pairs of index s that are worth more than `threshold`."""
+    for bucket in range(len(response.values)):
+        response.values[bucket, s], response.hypotheses[bucket, s] = threshold, -1
+
+
+@step
+def price_pairs(game: Game, policy: Array, log_posterior: Array, response: Response) -> float:
+    """Fill the opened buckets, and return the largest value in them."""
+    weigh_cells(game, policy, response.cell_weights)
+    if _suits_a_product(game.pairs):
+        _price_by_product(game, policy, log_posterior, response)
+    else:
+        _price_one_by_one(game, policy, log_posterior, response)
+    best = -math.inf
+    for bucket in range(len(response.values)):
+        for s in range(len(game.log_reference)):
+            if count_pairs(game, s):
+                best = max(best, response.values[bucket, s])
+    return best
+
+
+@passage
+def best_responses(game: Game, strategies: Strategies, buckets: int) -> tuple[float, Response]:
+    """The best pair's value, and the best pairs."""
+    response = new_response(game.pairs, buckets)
+    for s in range(len(game.log_reference)):
+        open_buckets(response, s, -math.inf)
+    return price_pairs(game, strategies.policy, strategies.log_posterior, response), response
+
+
+@formula
+def _offer(response: Response, bucket: int, s: int, m: int, value: float) -> None:
+    if not value <= response.values[bucket, s]:
+        response.values[bucket, s] = value if value == value else math.inf
+        response.hypotheses[bucket, s] = m
+
+
+@formula
+def _price_one_by_one(game: Game, policy: Array, log_posterior: Array, response: Response) -> None:
+    pairs, bucket = game.pairs, 0
+    for s in range(len(game.log_reference)):
+        if count_pairs(game, s):
+            weigh_scores(game, response.cell_weights, log_posterior, s, response.scores)
+        first = pairs.spans[s, 0]
+        for i in range(first, first + count_pairs(game, s)):
+            m = pairs.members[i]
+            _offer(response, bucket, s, m, pair_value(pairs, policy, response.scores, s, m))
+            bucket = bucket + 1 if bucket + 1 < len(response.values) else 0
+
+
+@formula
+def _price_by_product(game: Game, policy: Array, log_posterior: Array, response: Response) -> None:
+    likelihood, gaps = game.pairs.likelihood, game.pairs.gaps
+    (hypotheses, cells), indices = likelihood.shape, len(game.log_reference)
+    all_scores, products, ones = response.all_scores, response.products, response.scores
+    for d in range(cells):
+        clear(all_scores, d, 0)
+    for s in range(indices):
+        if count_pairs(game, s):
+            weigh_scores(game, response.cell_weights, log_posterior, s, all_scores[:, s])
+        else:
+            open_buckets(response, s, math.inf)
+    for d in range(cells):
+        ones[d] = 1.0
+    bucket, any_comparator = 0, game.pairs.kind == ADVERSARIAL
+    for first in range(0, hypotheses, _CHUNK):
+        count = min(_CHUNK, hypotheses - first)
+        for i in range(count):
+            clear(products, i, 0)
+        subtract_product(
+            products, (0, count), (0, indices), likelihood.T, first, ones, all_scores, (0, cells)
+        )
+        for i in range(count):
+            row = gaps[first + i]
+            shortfall = dot(row, policy)
+            values, bars = products[i], response.values[bucket]
+            for s in range(indices):
+                if (any_comparator or row[s] == 0) and not shortfall - row[s] + values[s] <= bars[
+                    s
+                ]:
+                    _offer(response, bucket, s, first + i, shortfall - row[s] + values[s])
+            bucket = bucket + 1 if bucket + 1 < len(response.values) else 0
+        if first and not first & _BETWEEN_CHECKS:
+            check_interrupt()

@@ -1,0 +1,179 @@
+"""The terms of the objective, which the certificate and both compiled solvers share.
+
+    joint[s, a, o] = sum over the pairs of index s of mass * likelihood[m, a, o]
+    score[s, a, o] = gamma * (log_posterior[s, a, o] - log q[s])
+    gradient[pair, a] = gaps[m, a] - gaps[m, comparator] - sum_o likelihood[m, a, o] score[s, a, o]
+
+A pair's value is its gradient averaged over the policy, and an action's over the belief.
+"""
+
+import math
+
+from air_solver.compiling.decorators import Array, formula, step
+from air_solver.games.game import STOCHASTIC, Belief, Game, Pairs
+
+
+@formula
+def count_pairs(game: Game, s: int) -> int:
+    """How many pairs index s has."""
+    spans = game.pairs.spans
+    return spans[s, 1] - spans[s, 0] if game.log_reference[s] > -math.inf else 0
+
+
+@formula
+def is_pair(pairs: Pairs, s: int, m: int) -> bool:
+    """Whether hypothesis m, once a pair of index s, still is one now that the actions differ."""
+    return 0 <= m < len(pairs.gaps) and (pairs.kind != STOCHASTIC or pairs.gaps[m, s] == 0)
+
+
+@formula
+def comparator_gap(pairs: Pairs, s: int, m: int) -> float:
+    return pairs.gaps[m, pairs.comparator[s]] if pairs.comparator[s] >= 0 else 0.0
+
+
+@formula
+def span(starts: Array, s: int) -> range:
+    """Where index s's pairs are listed. The `max` tells LLVM that no position counts backwards."""
+    return range(max(starts[s], 0), starts[s + 1])
+
+
+@formula
+def backdrop(gamma: float, outcomes: int, tol: float) -> float:
+    """A chance to grant every outcome, which keeps all scores finite and costs under tol / 100."""
+    return 2e-4 * tol / max(gamma * outcomes, 2e5 * tol)
+
+
+@step
+def infer(
+    pairs: Pairs, belief: Belief, extra: float, joint: Array, marginal: Array, log_posterior: Array
+) -> None:
+    """Bayes' rule, with `extra` added to each likelihood: fill the last three arguments."""
+    indices, cells = joint.shape
+    for d in range(cells):
+        marginal[d] = 1e-300
+    for s in range(indices):
+        row = joint[s]
+        for d in range(cells):
+            row[d] = 0.0
+        for j in span(belief.starts, s):
+            likelihood, mass = pairs.likelihood[belief.hypotheses[j]], belief.mass[j]
+            for d in range(cells):
+                row[d] += mass * (likelihood[d] + extra)
+        for d in range(cells):
+            marginal[d] += row[d]
+    for s in range(indices):
+        empty = belief.starts[s] == belief.starts[s + 1]
+        for d in range(cells):
+            log_posterior[s, d] = -math.inf if empty else math.log(joint[s, d] / marginal[d])
+
+
+@step
+def value_actions(
+    game: Game, belief: Belief, joint: Array, log_posterior: Array, cell_sums: Array, out: Array
+) -> None:
+    """out[a] = the gradient's mean over the belief. `cell_sums` is scratch, one per cell."""
+    pairs, actions = game.pairs, len(out)
+    for a in range(actions):
+        out[a] = 0.0
+    for d in range(len(cell_sums)):
+        cell_sums[d] = 0.0
+    for s in range(len(joint)):
+        if belief.starts[s] == belief.starts[s + 1]:
+            continue
+        for j in span(belief.starts, s):
+            m, mass = belief.hypotheses[j], belief.mass[j]
+            gaps, offset = pairs.gaps[m], comparator_gap(pairs, s, m)
+            for a in range(actions):
+                out[a] += mass * (gaps[a] - offset)
+        log_reference = game.log_reference[s]
+        for d in range(len(cell_sums)):
+            term = joint[s, d] * (log_posterior[s, d] - log_reference)
+            cell_sums[d] += term if joint[s, d] > 0 else 0.0
+    for a in range(actions):
+        for o in range(pairs.outcomes):
+            out[a] -= game.gamma * cell_sums[a * pairs.outcomes + o]
+
+
+@formula
+def weigh_cells(game: Game, policy: Array, out: Array) -> None:
+    """out[cell] = gamma * policy[its action]."""
+    for a in range(len(policy)):
+        for o in range(game.pairs.outcomes):
+            out[a * game.pairs.outcomes + o] = game.gamma * policy[a]
+
+
+@formula
+def weigh_scores(game: Game, cell_weights: Array, log_posterior: Array, s: int, out: Array) -> None:
+    """out[cell] = policy * score for index s, or 0 where the posterior is 0."""
+    log_reference = game.log_reference[s]
+    for d in range(len(cell_weights)):
+        term = cell_weights[d] * (log_posterior[s, d] - log_reference)
+        out[d] = term if log_posterior[s, d] > -math.inf else 0.0
+
+
+@formula
+def dot(left: Array, right: Array) -> float:
+    """Over the length of `left`."""
+    result = 0.0
+    for i in range(len(left)):
+        result += left[i] * right[i]
+    return result
+
+
+@formula
+def pair_value(pairs: Pairs, policy: Array, weighted_scores: Array, s: int, m: int) -> float:
+    regret = dot(pairs.gaps[m], policy) - comparator_gap(pairs, s, m)
+    return regret - dot(pairs.likelihood[m], weighted_scores)
+
+
+@formula
+def pair_gradient(game: Game, log_posterior: Array, s: int, m: int, out: Array) -> None:
+    """Write the pair's gradient, one entry per action. The posterior must be positive."""
+    pairs, outcomes, log_reference = game.pairs, game.pairs.outcomes, game.log_reference[s]
+    likelihood, logs, gaps = pairs.likelihood[m], log_posterior[s], pairs.gaps[m]
+    offset = comparator_gap(pairs, s, m)
+    if outcomes == 2:  # the common case, which vectorises only with the count spelled out
+        for a in range(len(gaps)):
+            gain = likelihood[2 * a] * (logs[2 * a] - log_reference)
+            gain += likelihood[2 * a + 1] * (logs[2 * a + 1] - log_reference)
+            out[a] = gaps[a] - offset - game.gamma * gain
+        return
+    for a in range(len(gaps)):
+        gain = 0.0
+        for d in range(max(a * outcomes, 0), (a + 1) * outcomes):
+            gain += likelihood[d] * (logs[d] - log_reference)
+        out[a] = gaps[a] - offset - game.gamma * gain
+
+
+@formula
+def least_allowed(values: Array, allowed: Array) -> float:
+    least = math.inf
+    for a in range(len(allowed)):
+        if allowed[a] and not values[a] >= least:
+            least = values[a] if values[a] == values[a] else -math.inf
+    return least
+
+
+@formula
+def log_normalise(logs: Array) -> None:
+    """Shift `logs`, of which one at least is finite, until their exponentials sum to 1."""
+    top, total = -math.inf, 0.0
+    for i in range(len(logs)):
+        top = max(top, logs[i])
+    for i in range(len(logs)):
+        total += math.exp(logs[i] - top) if logs[i] > top - 40 else 0.0
+    log_total = math.log(total)
+    for i in range(len(logs)):
+        logs[i] = logs[i] - top - log_total
+
+
+@formula
+def starting_mass(game: Game, s: int) -> float:
+    """The reference, with a floor from which a solver can still reach an index that matters."""
+    return math.exp(max(game.log_reference[s], -12.0))
+
+
+@formula
+def in_order(lower: float, upper: float, rounding: float) -> tuple[float, float]:
+    """A bracket with room for its `rounding`. Bounds that have crossed show as much again."""
+    return min(lower, upper) - rounding, max(upper, lower) + rounding

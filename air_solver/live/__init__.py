@@ -1,0 +1,1 @@
+"""Rules played on real decisions: the agent, its log and its status."""

@@ -1,0 +1,196 @@
+"""Checks of what an agent is told. They change nothing, and return what is news."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from air_solver import checks
+from air_solver.checks import Array
+from air_solver.errors import InputError
+from air_solver.hypotheses.model_class import ModelClass
+from air_solver.labels import (
+    aligned,
+    labelled,
+    listed,
+    outcome_position,
+    own_labels,
+    position_of,
+    shown,
+    success_of,
+)
+from air_solver.live.decisions import Record
+from air_solver.live.log import COUNTED, DROPPED, PENDING, Log
+
+News: TypeAlias = dict[int, tuple[int, int, float]]
+"""Pending decisions by id, each with its batch, its action and its outcome."""
+
+LARGEST_REWARD = 1e100
+"""Sums of squares of real outcomes must stay finite."""
+
+
+def as_pairs(ids: Any, outcomes: Any) -> list[tuple[Any, Any]]:
+    """(id, outcome) pairs from one of each, from two lists, or from a mapping alone."""
+    if outcomes is None:
+        if not hasattr(ids, "items"):
+            raise InputError("tell needs an id and an outcome, {id: outcome}, or a batch's counts.")
+        return list(ids.items())
+    if type(ids) is int or _is_single(ids):
+        return [(ids, outcomes)]
+    owned, outcomes = own_labels(outcomes)[0], None if _is_single(outcomes) else outcomes
+    if owned is not None:
+        # Two columns of one table share its index; otherwise the outcomes' labels must be the ids.
+        shared = own_labels(ids)[0] if hasattr(outcomes, "iloc") else None
+        keys = shared or [getattr(id, "id", id) for id in ids]
+        if len(set(owned)) < len(owned) and owned != keys:
+            raise InputError("The outcomes' labels repeat, and are not those of the ids.")
+        if owned != keys:
+            by_id = {str(key): outcome for key, outcome in outcomes.items()}
+            outcomes = aligned(by_id, "outcomes", [labelled(keys, len(keys), "decision")])
+    outcomes = list(outcomes.values()) if isinstance(outcomes, Mapping) else outcomes
+    ids, outcomes = listed(ids, "The ids"), None if outcomes is None else list(outcomes)
+    if outcomes is None or len(ids) != len(outcomes):
+        raise InputError(f"{len(ids):,} ids need a list of {len(ids):,} outcomes.")
+    return list(zip(ids, outcomes, strict=True))
+
+
+def as_ids(ids: Any) -> list[Any]:
+    return [ids] if _is_single(ids) else list(ids)
+
+
+def _is_single(value: Any) -> bool:
+    return isinstance(value, int | str) or not np.iterable(value) or isinstance(value, Record)
+
+
+class Reports:
+    """Reads outcomes against one class."""
+
+    def __init__(self, models: Any) -> None:
+        self.actions, self.outcomes = models.axes.action, models.axes.outcome
+        # The ints that can only be positions, which need no second look.
+        self._plain = (
+            ()
+            if any(x[-1:].isdigit() for x in self.outcomes.labels)
+            else range(len(self.outcomes.labels))
+        )
+        self._possible = None
+        if isinstance(models, ModelClass):
+            self._possible = (models.likelihood.max(0) > 0).tolist()
+
+    def known(self, asked: int, id: Any) -> int:
+        """An id, or a decision's, if there is such a decision."""
+        if type(id) is not int:
+            id = checks.whole(getattr(id, "id", id), "A decision's id", least=0)
+        if not 1 <= id <= asked:
+            known = f"ids run from 1 to {asked}" if asked else "none has been asked for"
+            raise InputError(f"There is no decision {shown(id)}; {known}.")
+        return id
+
+    def batch(self, log: Log, asked: int, id: Any) -> Array:
+        """The rows of a batch."""
+        first = self.known(asked, id)
+        if (owner := log.get(first)[0]) != first:
+            raise InputError(f"There is no batch {first}; that id is in batch {owner}.")
+        return log.rows(log.batch(first, asked))
+
+    def singly(self, log: Log, asked: int, pairs: Iterable[tuple[Any, Any]]) -> News:
+        """The news in (id, outcome) pairs."""
+        news: News = {}
+        for given, told in pairs:
+            batch, action, _, stage, known = log.get(id := self.known(asked, given))
+            try:
+                outcome = self._outcome(action, told)
+            except InputError as error:
+                raise InputError(f"Decision {id}: {error}") from None
+            if stage == DROPPED:
+                raise InputError(f"Decision {id} was dropped, so it takes no outcome.")
+            if stage == PENDING:
+                known = news.setdefault(id, (batch, action, outcome))[2]
+            if known != outcome:
+                how = ", from its batch's counts" if stage == COUNTED else ""
+                raise InputError(
+                    f"Decision {id} already has the outcome {self.shown(known)!r}{how}, "
+                    f"so it cannot have {self.shown(outcome)!r}."
+                )
+        return news
+
+    def counted(self, log: Log, asked: int, report: tuple[Any, Any]) -> News:
+        """The news in a batch and its counts, {action: {outcome: count}} or {action: successes}.
+
+        An action's counts are its totals in the batch, which is what makes a repeat harmless.
+        """
+        batch, counts = report
+        if not self.outcomes.labels:
+            raise InputError("Outcomes that are real numbers cannot be told as counts.")
+        if not hasattr(counts, "items"):
+            raise InputError("counts must be {action: {outcome: count}} or {action: successes}.")
+        rows = self.batch(log, asked, batch)
+        first = rows["batch"].item(0)
+        order = np.argsort(rows["action"], kind="stable")
+        ends = np.searchsorted(rows["action"][order], np.arange(len(self.actions.labels) + 1))
+        totals = {position_of(key, self.actions): told for key, told in counts.items()}
+        if len(totals) < len(counts):
+            raise InputError("counts names an action twice.")
+        news: News = {}
+        for action, told in totals.items():
+            places = order[ends[action] : ends[action + 1]]
+            try:
+                outcomes = self._shared_out(action, rows[places], told)
+            except InputError as error:
+                where = f'Batch {first}, action "{self.actions.labels[action]}"'
+                raise InputError(f"{where}: {error}") from None
+            ids = first + places[rows["stage"][places] == PENDING]
+            news |= {id: (first, action, x) for id, x in zip(ids.tolist(), outcomes, strict=True)}
+        return dict(sorted(news.items()))
+
+    def _shared_out(self, action: int, rows: Array, told: Any) -> list[int]:
+        """For the pending rows, the outcomes that the counts hold beyond those known."""
+        size, labels = np.count_nonzero(rows["stage"] != DROPPED), self.outcomes.labels
+        if not hasattr(told, "items"):
+            if (success := success_of(labels)) is None:
+                raise InputError(f"give a count for each of {', '.join(labels)}.")
+            successes = checks.whole(told, "the number of successes", least=0)
+            told = {labels[1 - success]: max(size - successes, 0), labels[success]: successes}
+        counts = [0] * len(labels)
+        for key, count in told.items():
+            outcome = outcome_position(key, self.outcomes)
+            if checks.whole(count, "a count", least=0):
+                counts[int(self._outcome(action, labels[outcome]))] += int(count)
+        if sum(counts) != size:
+            raise InputError(
+                f"the counts cover {sum(counts):,} decisions, but there are {size:,}. "
+                "Count all of them, with those already told and without those dropped."
+            )
+        settled = rows["outcome"][~np.isnan(rows["outcome"])].astype(np.int64)
+        new = counts - np.bincount(settled, minlength=len(labels))
+        if new.min() < 0:
+            outcome = int(new.argmin())
+            raise InputError(
+                f"{labels[outcome]!r} has been told {counts[outcome] - new.min():,} times, "
+                f"so its count cannot be {counts[outcome]:,}."
+            )
+        # Outcomes are interleaved, so that no rule sees a run of them that never happened.
+        turns = np.concatenate([(np.arange(n) + 0.5) / max(n, 1) for n in new])
+        return np.repeat(np.arange(len(new)), new)[turns.argsort(kind="stable")].tolist()
+
+    def _outcome(self, action: int, told: Any) -> float:
+        if not self.outcomes.labels:
+            if not isinstance(told, checks.REAL) or not -LARGEST_REWARD < told < LARGEST_REWARD:
+                raise InputError(
+                    f"the outcome must be the reward, a finite number, not {shown(told)}."
+                )
+            return float(told)
+        if type(told) is not int or told not in self._plain:
+            told = outcome_position(told, self.outcomes)
+        if self._possible and not self._possible[action][told]:
+            raise InputError(
+                f'under no hypothesis does action "{self.actions.labels[action]}" have the '
+                f'outcome "{self.outcomes.labels[told]}".'
+            )
+        return told
+
+    def shown(self, outcome: float) -> str | float | None:
+        """An outcome as users know it; None for NaN."""
+        if outcome != outcome:
+            return None
+        return self.outcomes.labels[int(outcome)] if self.outcomes.labels else outcome

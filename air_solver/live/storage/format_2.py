@@ -1,0 +1,195 @@
+"""Storage format 2: an experiment's tables, and the encoding of their rows.
+
+Every row ends in a CRC-32 of the rest, since SQLite does not notice damage within a value.
+"""
+
+import io
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from air_solver.checks import Array
+from air_solver.errors import InputError
+from air_solver.live.log import PAGE, PENDING, ROW, Event, Log, Memos
+from air_solver.live.storage.database import Damage
+
+_COLUMNS = {
+    "setup": "name TEXT PRIMARY KEY, value",
+    "snapshot": "name TEXT PRIMARY KEY, value",
+    "events": "number INTEGER PRIMARY KEY, kind TEXT, time REAL, first INTEGER, count INTEGER, "
+    "details TEXT, members BLOB, numbers BLOB",
+    "decisions": "page INTEGER PRIMARY KEY, pending INTEGER, rows BLOB",
+    "memos": "batch INTEGER PRIMARY KEY, waiting INTEGER, shared BLOB, changes BLOB",
+}
+SCHEMA = (
+    *(f"CREATE TABLE {name} ({columns}, checksum INTEGER)" for name, columns in _COLUMNS.items()),
+    "CREATE INDEX waiting ON decisions (page) WHERE pending > 0",
+    # Whoever changes the log moves this count, and only we copy it into the snapshot.
+    "CREATE TABLE edits (count INTEGER)",
+    *(
+        f"CREATE TRIGGER {table}_{verb.lower()} AFTER {verb} ON {table} "
+        "BEGIN UPDATE edits SET count = count + 1; END"
+        for table in ("events", "decisions", "memos")
+        for verb in ("INSERT", "UPDATE", "DELETE")
+    ),
+)
+
+_CHANGE = np.dtype([("action", "<i4"), ("place", "<i4"), ("value", "<f8")])
+
+
+def create_tables(connection: sqlite3.Connection) -> None:
+    for statement in (*SCHEMA, "INSERT INTO edits VALUES (0)"):
+        connection.execute(statement)
+
+
+def count_edits(connection: sqlite3.Connection) -> Any:
+    return connection.execute("SELECT sum(count) FROM edits").fetchone()[0]
+
+
+def _checksum(values: Iterable[Any]) -> int:
+    total = 0
+    for value in values:
+        total = zlib.crc32(value if isinstance(value, bytes) else ascii(value).encode(), total)
+    return total
+
+
+def _put(connection: sqlite3.Connection, table: str, rows: Iterable[tuple[Any, ...]]) -> None:
+    marks = "?, " * len(_COLUMNS[table].split(","))
+    sealed = ((*row, _checksum(row)) for row in rows)
+    connection.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({marks}?)", sealed)
+
+
+def _select(
+    connection: sqlite3.Connection, table: str, rest: str = "", *keys: Any
+) -> Iterator[Any]:
+    for *row, checksum in connection.execute(f"SELECT * FROM {table} {rest}", keys):
+        if checksum != _checksum(row):
+            raise Damage(f"row {row[0]!r} of its {table} fails its checksum")
+        yield row
+
+
+def write_values(connection: sqlite3.Connection, table: str, values: Mapping[str, Any]) -> None:
+    """Arrays go in as .npy blobs, and anything else as JSON text."""
+    for name, value in values.items():
+        if isinstance(value, np.ndarray):
+            np.save(buffer := io.BytesIO(), value, allow_pickle=False)
+            encoded: bytes | str = buffer.getvalue()
+        else:
+            encoded = json.dumps(value)
+        if len(encoded) + 1000 > connection.getlimit(sqlite3.SQLITE_LIMIT_LENGTH):
+            raise InputError(f"{name} takes {len(encoded):,} bytes, over SQLite's limit of 1 GB.")
+        _put(connection, table, [(name, encoded)])
+
+
+def read_values(connection: sqlite3.Connection, table: str) -> dict[str, Any]:
+    return {name: decode(encoded) for name, encoded in _select(connection, table)}
+
+
+def decode(encoded: bytes | str) -> Any:
+    if isinstance(encoded, bytes):
+        return np.load(io.BytesIO(encoded), allow_pickle=False)
+    return json.loads(encoded)
+
+
+def _pack(values: Any, dtype: Any) -> bytes | None:
+    return None if values is None else zlib.compress(np.asarray(values, dtype).tobytes(), 1, -15)
+
+
+def _unpack(blob: bytes | None, dtype: Any) -> Any:
+    return None if blob is None else np.frombuffer(zlib.decompress(blob, -15), dtype).copy()
+
+
+def _event_row(number: int, event: Event) -> tuple[Any, ...]:
+    kind, time, ids, policy, allowed, outcomes = event
+    if isinstance(ids, range):
+        members, numbers = _pack(allowed, np.bool_), _pack(policy, "<f8")
+    else:
+        members, numbers = _pack(np.diff(ids, prepend=ids[0]), "<i8"), _pack(outcomes, "<f8")
+    return number, kind, time, int(ids[0]), len(ids), None, members, numbers
+
+
+def _event(row: Any) -> Event:
+    _, kind, time, first, count, _, members, numbers = row
+    if kind in ("asked", "migrated"):
+        ids = range(first, first + count)
+        return Event(kind, time, ids, _unpack(numbers, "<f8"), _unpack(members, np.bool_))
+    outcomes = None if numbers is None else _unpack(numbers, "<f8").tolist()
+    return Event(kind, time, (first + _unpack(members, "<i8").cumsum()).tolist(), outcomes=outcomes)
+
+
+def _memos_row(batch: int, memos: Memos) -> tuple[Any, ...]:
+    changes = [np.zeros(0, _CHANGE)]
+    for action, (places, values) in memos.changes.items():
+        changes.append(np.rec.fromarrays([np.full(len(places), action), places, values], _CHANGE))
+    return batch, memos.waiting, _pack(memos.shared, "<f8"), _pack(np.hstack(changes), _CHANGE)
+
+
+def _memos(row: Any) -> Memos:
+    memos, changes = Memos(_unpack(row[2], "<f8"), row[1]), _unpack(row[3], _CHANGE)
+    for part in np.split(changes, np.flatnonzero(np.diff(changes["action"])) + 1):
+        if len(part):
+            memos.changes[int(part["action"][0])] = part["place"], part["value"]
+    return memos
+
+
+def write_log(connection: sqlite3.Connection, log: Log, events: int) -> int:
+    """Store all that `log` holds in memory, after so many events. Returns how many there are."""
+    _put(connection, "events", map(_event_row, range(events + 1, 2**62), log.recorded))
+    pages = (
+        (number, int(np.count_nonzero(x["batch"][x["stage"] == PENDING])), _pack(x, ROW))
+        for number, x in log.pages.items()
+    )
+    _put(connection, "decisions", pages)
+    _put(connection, "memos", (_memos_row(*item) for item in log.memos.items()))
+    return events + len(log.recorded)
+
+
+class StoredLog(Log):
+    """The log in a file. Only what a call touches comes into memory."""
+
+    def __init__(self, connection: sqlite3.Connection, asked: int, events: int) -> None:
+        super().__init__()
+        self._connection, self._pages, self._events = connection, -(-asked // PAGE), events
+
+    def _row(self, table: str, key: str, value: int) -> Any:
+        for row in _select(self._connection, table, f"WHERE {key} = ?", value):
+            return row
+        raise Damage(f"{key} {value} of its {table} is missing")
+
+    def page(self, number: int) -> Array:
+        if number not in self.pages and number < self._pages:
+            self.pages[number] = _unpack(self._row("decisions", "page", number)[2], ROW)
+        return super().page(number)
+
+    def memos_of(self, batch: int) -> Memos:
+        if batch not in self.memos:
+            self.memos[batch] = _memos(self._row("memos", "batch", batch))
+        return self.memos[batch]
+
+    def forget(self, batch: int) -> None:
+        super().forget(batch)
+        self._connection.execute("DELETE FROM memos WHERE batch = ?", (batch,))
+
+    def events(self) -> list[Event]:
+        rows = list(_select(self._connection, "events", "ORDER BY number"))
+        if [row[0] for row in rows] != list(range(1, self._events + 1)):
+            raise Damage(f"it has {len(rows):,} events where {self._events:,} were written")
+        return list(map(_event, rows))
+
+    def waiting_pages(self) -> list[int]:
+        query = "SELECT page FROM decisions WHERE pending > 0 ORDER BY page"
+        return [number for (number,) in self._connection.execute(query)]
+
+    def audit(self) -> None:
+        """Read every row, so that any that was edited or deleted shows."""
+        self.events()
+        for number in range(self._pages):
+            rows = self.page(number)
+            for batch in set(rows["batch"][rows["stage"] == PENDING].tolist()) - {0}:
+                self.memos_of(batch)
+        self.pages.clear()
+        self.memos.clear()

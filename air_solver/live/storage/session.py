@@ -1,0 +1,145 @@
+"""An experiment in a file: starting one, opening one, and each call's transaction on it."""
+
+import contextlib
+import dataclasses
+import secrets
+import sqlite3
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from air_solver.errors import InputError
+from air_solver.live.log import Log
+from air_solver.live.storage import codec, database, format_1
+from air_solver.live.storage import format_2 as tables
+from air_solver.live.storage.database import FORMAT, Damage
+from air_solver.live.tally import Tally
+from air_solver.rules.rule import Rule, State
+
+CHECKED_BYTES = 2**21
+"""A file up to this size has its structure checked on loading; a larger one, as it is used."""
+
+_SCHEMAS = {1: format_1.SCHEMA, FORMAT: tables.SCHEMA}
+
+
+class Setup(NamedTuple):
+    """What never changes. The last two name the stream of random numbers."""
+
+    rule: Rule
+    models: Any
+    seed: int
+    spawn_key: tuple[int, ...]
+
+
+class Storage:
+    """An experiment's file. `identity` tells it from another that has taken its name."""
+
+    def __init__(self, path: Path, identity: str) -> None:
+        self.path, self.identity = path.absolute(), identity
+        self._old: tuple[Tally, Log] | None = None  # a log in format 1, which is read whole
+
+    @contextlib.contextmanager
+    def session(self, models: Any, state: State, write: bool) -> Iterator[tuple[Log, Tally]]:
+        """One transaction. `state` takes the stored memory, and with `write` is stored again."""
+        with database.transaction(self.path, write, _SCHEMAS) as (connection, version):
+            with _decoding():
+                snapshot = _read_snapshot(connection, version)
+                identity, tally = snapshot["identity"], Tally(**snapshot["tally"])
+            if identity != self.identity:
+                raise InputError(f"{self.path} now holds another experiment; load it again.")
+            with _decoding():
+                memory, log = _under("memory.", snapshot), Log()
+                if version == 1:
+                    memory = format_1.read_memory(models, memory, tally)
+                    log = self._old_log(connection, models, tally, write)
+                else:
+                    log = tables.StoredLog(connection, tally.asked, snapshot["events"])
+                    if tables.count_edits(connection) != snapshot["edits"]:
+                        log.audit()
+                codec.restore_memory(state, memory)
+            yield log, tally
+            if write and version == 1:
+                self._migrate(connection)
+            if write:
+                _write(connection, state, log, tally, snapshot.get("events", 0))
+
+    def _old_log(
+        self, connection: sqlite3.Connection, models: Any, tally: Tally, write: bool
+    ) -> Log:
+        if write or self._old is None or self._old[0] != tally:
+            self._old = tally, format_1.read_log(connection, models, tally)
+        log, self._old = self._old[1], None if write else self._old
+        return log
+
+    def _migrate(self, connection: sqlite3.Connection) -> None:
+        setup = format_1.read_setup(connection)
+        for table in format_1.TABLES:
+            connection.execute(f"DROP TABLE {table}")
+        self.lay_out(connection, setup)
+
+    def lay_out(self, connection: sqlite3.Connection, setup: Mapping[str, Any]) -> None:
+        connection.execute(f"PRAGMA user_version = {FORMAT}")
+        tables.create_tables(connection)
+        tables.write_values(connection, "setup", setup)
+        tables.write_values(connection, "snapshot", {"identity": self.identity})
+
+
+def create(path: Path, setup: Setup, state: State, log: Log, tally: Tally) -> Storage:
+    """Start a file, where there is none."""
+    values = {f"class.{name}": x for name, x in codec.describe_class(setup.models).items()}
+    values |= {"rule": codec.describe_rule(setup.rule), "seed": setup.seed}
+    storage = Storage(path, secrets.token_hex(8))
+    with database.creating(path) as connection:
+        storage.lay_out(connection, values | {"spawn_key": setup.spawn_key})
+        _write(connection, state, log, tally, 0)
+    return storage
+
+
+def reopen(path: Path, rule: Rule | None) -> tuple[Storage, Setup]:
+    """`rule` stands in for one that is not built in."""
+    with database.transaction(path, False, _SCHEMAS) as (connection, version), _decoding():
+        if path.stat().st_size <= CHECKED_BYTES:
+            (verdict,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
+            if verdict != "ok":
+                raise Damage(" ".join(verdict.split()))
+        old = version == 1
+        setup = format_1.read_setup(connection) if old else tables.read_values(connection, "setup")
+        storage = Storage(path, _read_snapshot(connection, version)["identity"])
+        models, stream = codec.build_class(_under("class.", setup)), tuple(setup["spawn_key"])
+        custom, seed = setup["rule"].get("custom"), setup["seed"]
+        stored = None if custom else codec.build_rule(setup["rule"])
+    if stored and rule not in (None, stored):
+        raise InputError(f"{path} uses {stored!r}, and an experiment cannot change its rule.")
+    if (rule := stored or rule) is None or (custom and type(rule).__name__ != custom):
+        raise InputError(f"{path} uses a rule of your own: air.Agent.load(path, {custom}(...)).")
+    return storage, Setup(rule, models, seed, stream)
+
+
+def _read_snapshot(connection: sqlite3.Connection, version: int) -> dict[str, Any]:
+    if version == 1:
+        return format_1.read_snapshot(connection)
+    return tables.read_values(connection, "snapshot")
+
+
+def _write(
+    connection: sqlite3.Connection, state: State, log: Log, tally: Tally, events: int
+) -> None:
+    events = tables.write_log(connection, log, events)
+    memory = {f"memory.{name}": x for name, x in codec.memory_of(state).items()}
+    totals = {field.name: getattr(tally, field.name) for field in dataclasses.fields(tally)}
+    counts = {"tally": totals, "events": events, "edits": tables.count_edits(connection)}
+    tables.write_values(connection, "snapshot", counts | memory)
+
+
+@contextlib.contextmanager
+def _decoding() -> Iterator[None]:
+    try:
+        yield
+    except KeyError as error:
+        raise Damage(f"{error} is missing, or known only to a newer version") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        raise Damage(str(error)) from None
+
+
+def _under(prefix: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name.removeprefix(prefix): x for name, x in values.items() if name.startswith(prefix)}

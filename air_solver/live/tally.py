@@ -1,0 +1,45 @@
+"""Running totals over an experiment's log, so that no call has to go through it."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from air_solver.checks import Array
+
+
+@dataclass(slots=True)
+class Tally:
+    plays: list[int]
+    # Per action: the count of each outcome or, if outcomes are real numbers, their count, their
+    # mean and the sum of their squared deviations from it.
+    seen: list[list[float]]
+    asked: int = 0
+    answered: int = 0
+    dropped: int = 0
+    skipped: int = 0
+    first_allowed: str = ""  # two hex digits per action
+    allowed_varied: bool = False
+    unrecorded: int = 0  # the first decisions, of which an older format kept no plans
+
+    @classmethod
+    def empty(cls, models: Any) -> Self:
+        columns = len(models.axes.outcome.labels) or 3
+        return cls([0] * len(models.actions), [[0] * columns for _ in models.actions])
+
+    def note_decisions(self, sizes: dict[int, int], mask: Array) -> None:
+        for action, size in sizes.items():
+            self.plays[action] += size
+            self.asked += size
+        allowed = mask.tobytes().hex()
+        self.first_allowed = self.first_allowed or allowed
+        self.allowed_varied |= allowed != self.first_allowed
+
+    def note_outcome(self, action: int, outcome: float) -> None:
+        """Count a position, which is an int, or take in a real number, which is a float."""
+        self.answered += 1
+        if isinstance(outcome, int):
+            self.seen[action][outcome] += 1
+            return
+        # Welford's update, which loses no digits to a large mean.
+        count, mean, squares = self.seen[action]
+        shifted = mean + (outcome - mean) / (count + 1)
+        self.seen[action] = [count + 1, shifted, squares + (outcome - mean) * (outcome - shifted)]

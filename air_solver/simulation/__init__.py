@@ -1,0 +1,1 @@
+"""Rules played against truths, many times over."""

@@ -1,0 +1,111 @@
+"""`simulate`: one rule against one truth, many times over."""
+
+import numbers
+import secrets
+import warnings
+from typing import Any
+
+from air_solver import checks
+from air_solver.errors import InputError
+from air_solver.labels import shown
+from air_solver.rules.rule import Rule
+from air_solver.simulation.episode import Study
+from air_solver.simulation.runs import Runs
+from air_solver.simulation.sources import source_of
+from air_solver.simulation.truths import Truth, as_environment
+from air_solver.simulation.workers import Progress, play_runs
+
+DEFAULT_HORIZON = 1000
+
+MAX_HORIZON = 10**11
+"""Past this even the quickest rule takes hours over one run, which no second core can share."""
+
+SUMMARY_COLUMNS = 200
+"""A summary keeps each run's regret at no more than this many evenly spaced rounds."""
+
+
+def simulate(
+    rule: Rule,
+    models: Any,
+    truth: Truth = None,
+    horizon: int | None = None,
+    runs: int = 1,
+    seed: int | None = 0,
+    *,
+    delay: int = 0,
+    n_jobs: int = 1,
+    record: bool = False,
+    summary: bool = False,
+    progress: Progress | None = None,
+) -> Runs:
+    """Play `rule` on `models` for `horizon` rounds, `runs` times.
+
+    truth: a hypothesis, None for a draw from the prior in each run, or an environment:
+        `Switch`, `Schedule`, `Means`, `Outcomes` or `Adversary`.
+    horizon: by default all the rounds of a truth given round by round, and otherwise 1,000.
+    seed: with the run's number, decides a run; None picks one. Under one seed every rule meets
+        the same truths and the same noise.
+    delay: how many further decisions are made before an outcome is seen.
+    n_jobs: joblib's number of workers, -1 for all cores. It does not affect the result.
+    record: also keep every round's policy and outcome.
+    summary: keep no actions, and the regret at 200 rounds only, whatever the horizon.
+    progress: called with the number of rounds played so far, and the number in all.
+    """
+    study = plan_study(rule, models, truth, horizon, seed, delay, record=record, summary=summary)
+    return run_study(study, runs, n_jobs, progress)
+
+
+def plan_study(
+    rule: Rule,
+    models: Any,
+    truth: Truth,
+    horizon: int | None,
+    seed: int | None,
+    delay: int,
+    *,
+    record: bool = False,
+    summary: bool = False,
+) -> Study:
+    """Check `simulate`'s settings."""
+    if record and summary:
+        raise InputError("record keeps every round and summary does not; ask for one of them.")
+    source_of(models)
+    environment = as_environment(truth)
+    if horizon is None:
+        horizon = environment.rounds or DEFAULT_HORIZON
+    horizon = checks.whole(horizon, "horizon")
+    if horizon > MAX_HORIZON:
+        raise InputError(f"A horizon of {horizon:,} is too long; the limit is {MAX_HORIZON:,}.")
+    return Study(
+        as_rule(rule),
+        models,
+        environment,
+        horizon,
+        delay=checks.whole(delay, "delay", least=0),
+        seed=as_seed(seed),
+        stride=-(-horizon // SUMMARY_COLUMNS) if summary else 1,
+        keeps_actions=not summary,
+        keeps_policies=bool(record),
+    )
+
+
+def as_rule(rule: Any) -> Rule:
+    if not isinstance(rule, Rule):
+        is_class = isinstance(rule, type) and issubclass(rule, Rule)
+        hint = f"{rule.__name__}(), with brackets" if is_class else "air.AMS()"
+        raise InputError(f"Expected a rule, such as {hint}, but got {rule!r}.")
+    return rule
+
+
+def as_seed(seed: int | None) -> int:
+    return secrets.randbits(53) if seed is None else checks.whole(seed, "seed", 0, 2**256)
+
+
+def run_study(study: Study, runs: int, n_jobs: int, progress: Progress | None) -> Runs:
+    study.require_room(runs)
+    if not isinstance(n_jobs, numbers.Integral) or not 0 < abs(int(n_jobs)) < 10**6:
+        raise InputError(f"n_jobs must be a number of workers, or -1 for all, not {shown(n_jobs)}.")
+    result = Runs(study, play_runs(study, int(runs), int(n_jobs), progress))
+    if result.uncertified.any():
+        warnings.warn(result.uncertified_note, RuntimeWarning, stacklevel=3)
+    return result

@@ -1,0 +1,236 @@
+"""What environments need to know about each kind of class."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from air_solver import checks
+from air_solver.checks import Array
+from air_solver.errors import InputError
+from air_solver.hypotheses.arms import IndependentArms
+from air_solver.hypotheses.gaussian import GaussianArms, LinearGaussian
+from air_solver.hypotheses.model_class import ModelClass
+from air_solver.labels import Axis, success_of
+from air_solver.rules.sampling import sample
+from air_solver.simulation.worlds import Table
+
+MEMBERSHIP_TOLERANCE = 1e-8
+"""How far a truth may be from a class, in probability or in reward ranges, and count as in it."""
+
+
+class Source(ABC):
+    """A class, as a source of truths. A new kind of class adds a subclass to `source_of`."""
+
+    def __init__(self, models: Any) -> None:
+        self.models = models
+        self.actions: Axis = models.axes.action
+
+    def listed(self) -> tuple[Table, Axis]:
+        """Every hypothesis, and their labels."""
+        raise InputError(
+            f"{type(self.models).__name__} has no list of hypotheses to name a truth from. "
+            "Give air.Means(...), or None for a draw from the prior."
+        )
+
+    @abstractmethod
+    def draw(self, generator: np.random.Generator) -> Table:
+        """One row, from the prior."""
+
+    @abstractmethod
+    def draw_rival(self, generator: np.random.Generator, best: Array) -> Table:
+        """One row from the prior, if possible one whose best action is not in the mask `best`."""
+
+    @abstractmethod
+    def tabulate(self, means: Array, rewards: Array | None) -> Table:
+        """The rows that `Means` stands for. Both arrays are (T, K) and finite."""
+
+    @abstractmethod
+    def extremes(self, comparator: int) -> Table:
+        """The rows among which an adversary committed to `comparator` chooses."""
+
+    @abstractmethod
+    def holds(self, table: Table, mixtures: bool) -> bool:
+        """Whether every row is a hypothesis or, with `mixtures`, a mixture of hypotheses."""
+
+    def excludes(self, table: Table) -> bool:
+        """Whether the one row of `table` is a hypothesis that the prior rules out."""
+        return False
+
+    def reveals_rewards(self) -> bool:
+        return True
+
+    def learns_noise(self) -> bool:
+        return False
+
+    @abstractmethod
+    def largest_gap(self) -> float:
+        """The most regret that one round can bring, within the class."""
+
+
+class FiniteSource(Source):
+    models: ModelClass
+
+    def listed(self) -> tuple[Table, Axis]:
+        return Table(self.models.likelihood, self.models.rewards), self.models.axes.hypothesis
+
+    def draw(self, generator: np.random.Generator) -> Table:
+        return self._draw(self.models.prior, generator)
+
+    def draw_rival(self, generator: np.random.Generator, best: Array) -> Table:
+        rewards = self.models.rewards
+        differs = rewards[:, best].max(1) < rewards.max(1)
+        weights = self.models.prior * differs
+        if not weights.any():
+            return self.draw(generator)
+        return self._draw(weights / weights.sum(), generator)
+
+    def _draw(self, weights: Array, generator: np.random.Generator) -> Table:
+        hypothesis = sample(weights, generator.random())
+        return self.listed()[0].rows(slice(hypothesis, hypothesis + 1))
+
+    def tabulate(self, means: Array, rewards: Array | None) -> Table:
+        if len(self.models.outcomes) != 2:
+            raise InputError(
+                f"Means are chances of success, but this class has {len(self.models.outcomes)} "
+                "outcomes. Give the chance of each with air.Outcomes(...)."
+            )
+        checks.require_probabilities(means, "means", round_axes(len(means), self.actions))
+        chances = (
+            [means, 1 - means] if success_of(self.models.outcomes) == 0 else [1 - means, means]
+        )
+        return self.reward(np.stack(chances, axis=-1), rewards)
+
+    def reward(self, likelihood: Array, rewards: Array | None) -> Table:
+        """Rows with this likelihood, (T, K, O), and by default the rewards that it earns."""
+        if rewards is not None:
+            return Table(likelihood, rewards)
+        payoffs = self.models.revealed_payoffs
+        if payoffs is None or not self._determines_payoffs():
+            raise InputError(
+                "This class does not say what its outcomes pay, so a truth outside it needs its "
+                "own mean rewards: give rewards=."
+            )
+        return Table(likelihood, np.einsum("tao,ao->ta", likelihood, payoffs))
+
+    def _determines_payoffs(self) -> bool:
+        if self.models.payoffs is not None:
+            return True
+        ranks = np.linalg.matrix_rank(self.models.likelihood.swapaxes(0, 1))
+        return bool((ranks == len(self.models.outcomes)).all())
+
+    def extremes(self, comparator: int) -> Table:
+        return self.listed()[0]
+
+    def holds(self, table: Table, mixtures: bool) -> bool:
+        from scipy.optimize import nnls
+
+        hypotheses = self._points(self.listed()[0])
+        for point in np.unique(self._points(table), axis=0):
+            distance = np.abs(hypotheses - point).max(1).min()
+            if mixtures and distance > MEMBERSHIP_TOLERANCE:
+                # Likelihoods sum to 1, so the weights of an exact fit do too.
+                distance = nnls(hypotheses.T, point, maxiter=30 * sum(hypotheses.shape))[1]
+            if distance > MEMBERSHIP_TOLERANCE:
+                return False
+        return True
+
+    def excludes(self, table: Table) -> bool:
+        distances = np.abs(self._points(self.listed()[0]) - self._points(table)).max(1)
+        return not self.models.prior[distances <= MEMBERSHIP_TOLERANCE].any()
+
+    def reveals_rewards(self) -> bool:
+        return self.models.revealed_payoffs is not None
+
+    def _points(self, table: Table) -> Array:
+        rewards = (table.rewards - self.models.rewards.min()) / self.models.reward_range
+        return np.hstack([table.likelihood.reshape(len(rewards), -1), rewards])
+
+    def largest_gap(self) -> float:
+        return float(np.ptp(self.models.rewards, axis=1).max())
+
+
+class BanditSource(Source):
+    """A bandit whose truth is a vector of mean rewards."""
+
+    RIVAL_DRAWS = 200
+    """A prior that repeats its best arm this often is taken to allow no other."""
+
+    @abstractmethod
+    def _rows(self, means: Array) -> Table:
+        """The rows with these (T, K) means."""
+
+    def draw(self, generator: np.random.Generator) -> Table:
+        return self._rows(self.models.draw_means(generator)[None])
+
+    def draw_rival(self, generator: np.random.Generator, best: Array) -> Table:
+        for _ in range(self.RIVAL_DRAWS):
+            means = self.models.draw_means(generator)
+            if means[best].max() < means.max():
+                break
+        return self._rows(means[None])
+
+    def tabulate(self, means: Array, rewards: Array | None) -> Table:
+        if rewards is not None:
+            raise InputError("A bandit's means are its mean rewards; leave out rewards=.")
+        return self._rows(means)
+
+
+class BernoulliSource(BanditSource):
+    def _rows(self, means: Array) -> Table:
+        return Table(np.stack([1 - means, means], axis=-1), means)
+
+    def tabulate(self, means: Array, rewards: Array | None) -> Table:
+        checks.require_probabilities(means, "means", round_axes(len(means), self.actions))
+        return super().tabulate(means, rewards)
+
+    def extremes(self, comparator: int) -> Table:
+        """One corner is the worst for every policy: the comparator high and the rest low."""
+        means = self.models.low.copy()
+        means[comparator] = self.models.high[comparator]
+        return self._rows(means[None])
+
+    def holds(self, table: Table, mixtures: bool) -> bool:
+        nearest = table.rewards.clip(self.models.low, self.models.high)
+        return bool(np.abs(table.rewards - nearest).max() <= MEMBERSHIP_TOLERANCE)
+
+    def largest_gap(self) -> float:
+        return self.models.reward_range
+
+
+class GaussianSource(BanditSource):
+    def _rows(self, means: Array) -> Table:
+        return Table(np.empty((*means.shape, 0)), means, self.models.noise)
+
+    def extremes(self, comparator: int) -> Table:
+        raise InputError("Gaussian means are unbounded, so no truth is an Adversary's worst.")
+
+    def holds(self, table: Table, mixtures: bool) -> bool:
+        if not isinstance(self.models, LinearGaussian):
+            return True
+        features, means = self.models.features, table.rewards.T
+        misfit = features @ np.linalg.lstsq(features, means)[0] - means
+        return bool(np.abs(misfit).max() <= MEMBERSHIP_TOLERANCE * self.models.reward_range)
+
+    def learns_noise(self) -> bool:
+        return self.models.unstated[2]
+
+    def largest_gap(self) -> float:
+        return np.inf
+
+
+def source_of(models: Any) -> Source:
+    if isinstance(models, IndependentArms):
+        return BernoulliSource(models)
+    if isinstance(models, GaussianArms | LinearGaussian):
+        return GaussianSource(models)
+    if isinstance(models, ModelClass):
+        return FiniteSource(models)
+    raise InputError(
+        f"models must be a model class, such as air.load or air.ModelClass gives, not {models!r}."
+    )
+
+
+def round_axes(rounds: int, *others: Axis) -> list[Axis]:
+    """Axes for messages about an array with a row per round."""
+    return [Axis("round", range(rounds)), *others]  # type: ignore[arg-type]

@@ -1,0 +1,105 @@
+"""One run's truth as tables, and how it answers an action.
+
+Every environment, on every kind of class, comes down to one `World`, so that the episode loop
+is compiled once per rule.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from air_solver.checks import Array
+from air_solver.compiling.decorators import kernel, step
+from air_solver.rules.sampling import sample
+
+HINDSIGHT = -1
+"""In place of a comparator: whichever action is best in total so far."""
+
+
+class Table(NamedTuple):
+    """M ways that a round can go, which need not be hypotheses of the class."""
+
+    likelihood: Array  # (M, K, O); O is 0 if an outcome is the mean reward plus Gaussian noise
+    rewards: Array  # (M, K)
+    deviation: Array = np.empty(0)  # (K,), of that noise
+
+    def rows(self, positions: Array | list[int] | slice) -> "Table":
+        return Table(self.likelihood[positions], self.rewards[positions], self.deviation)
+
+
+class World(NamedTuple):
+    table: Table
+    schedule: Array  # the row of each round; empty for an adversary
+    offset: int  # the round at which the schedule starts. Its ends hold before and after it.
+    comparator: int  # the action that regret is measured against, or HINDSIGHT
+
+    def first(self) -> Table:
+        """The row of the first round."""
+        return self.table.rows(self.schedule[:1])
+
+
+def scheduled(table: Table, schedule: Array | list[int], offset: int = 0) -> World:
+    """A world that plays the given rows in order."""
+    schedule = np.array(schedule, np.int64)
+    best = table.rewards[schedule[0]].argmax() if len(schedule) == 1 else HINDSIGHT
+    return World(_frozen(table), schedule, offset, int(best))
+
+
+def adversarial(table: Table, comparator: int) -> World:
+    """A world that picks the row in which the policy loses most to `comparator`."""
+    return World(_frozen(table), np.empty(0, np.int64), 0, comparator)
+
+
+def _frozen(table: Table) -> Table:
+    """Read-only and contiguous, as a class's own arrays are: another kind would compile again."""
+    arrays = [np.ascontiguousarray(array, np.float64).view() for array in table]
+    for array in arrays:
+        array.flags.writeable = False
+    return Table(*arrays)
+
+
+@kernel
+def respond(
+    world: World, t: int, policy: Array, action: int, luck: Array, leads: Array
+) -> tuple[float, float]:
+    """The outcome of round t, and the regret so far.
+
+    `luck` is two uniform numbers. `leads`, (K,), accumulates by how much each comparator is
+    ahead of the actions played.
+    """
+    table, schedule = world.table, world.schedule
+    if len(schedule):
+        row = schedule[min(max(t - world.offset, 0), len(schedule) - 1)]
+    else:
+        row = _worst_row(table.rewards, policy, world.comparator)
+    if table.likelihood.shape[2]:
+        outcome = float(sample(table.likelihood[row, action], luck[0]))
+    else:
+        noise = math.sqrt(-2 * math.log1p(-luck[0])) * math.cos(2 * math.pi * luck[1])  # Box-Muller
+        outcome = table.rewards[row, action] + table.deviation[action] * noise
+    return outcome, _add_regret(table.rewards[row], action, world.comparator, leads)
+
+
+@step
+def _worst_row(rewards: Array, policy: Array, comparator: int) -> int:
+    worst, largest = 0, -math.inf
+    for row in range(len(rewards)):
+        regret = 0.0
+        for a in range(len(policy)):
+            regret += policy[a] * (rewards[row, comparator] - rewards[row, a])
+        if regret > largest:
+            worst, largest = row, regret
+    return worst
+
+
+@step
+def _add_regret(rewards: Array, action: int, comparator: int, leads: Array) -> float:
+    if comparator != HINDSIGHT:
+        leads[comparator] += rewards[comparator] - rewards[action]
+        return leads[comparator]
+    largest = -math.inf
+    for a in range(len(leads)):
+        leads[a] += rewards[a] - rewards[action]
+        largest = max(largest, leads[a])
+    return largest
