@@ -18,6 +18,8 @@ from air_solver.analysis.theorems.verify import verify as verify
 from air_solver.bayes.assess import assess as assess
 from air_solver.bayes.information import information_ratio as information_ratio
 from air_solver.bayes.information import regret_and_information as regret_and_information
+from air_solver.bayes.posterior import Feedback as Feedback
+from air_solver.bayes.posterior import Round as Round
 from air_solver.errors import ConvergenceError as ConvergenceError
 from air_solver.errors import InputError as InputError
 from air_solver.files.load import example as example
@@ -51,6 +53,8 @@ from air_solver.rules.minimax import APS as APS
 from air_solver.rules.minimax import MAMS as MAMS
 from air_solver.rules.minimax import MAPS as MAPS
 from air_solver.rules.rule import Rule as Rule
+from air_solver.rules.rule import State as State
+from air_solver.rules.rule import compiled_state as compiled_state
 from air_solver.rules.thompson import Thompson as Thompson
 from air_solver.simulation.compare import compare as compare
 from air_solver.simulation.comparison import Comparison as Comparison

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import labels
-from air_solver.compiling.decorators import Array as Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.labels import Axis, labelled
 
@@ -152,6 +152,17 @@ def whole(value: Any, name: str, least: int = 1, most: int = 2**62) -> int:
     if int(value) > most:
         raise InputError(f"{name} is {labels.shown(int(value))}; the limit is {most:,}.")
     return int(value)
+
+
+def outcome(told: Any, axis: Axis) -> float:
+    """An outcome's position, an int; or where outcomes have no labels the reward, a float."""
+    if axis.labels:
+        return labels.outcome_position(told, axis)
+    if not isinstance(told, REAL) or not -1e100 < told < 1e100:  # sums of squares must be finite
+        raise InputError(
+            f"the outcome must be the reward, a finite number, not {labels.shown(told)}."
+        )
+    return float(told)
 
 
 def choice(value: Any, name: str, options: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from air_solver.compiling.decorators import Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
 
 Key: TypeAlias = int | str

@@ -20,8 +20,10 @@ from air_solver.algebra.product import (
     subtract_rows,
     tiles,
 )
-from air_solver.compiling.decorators import Array, check_interrupt, formula, routine, step
-from air_solver.compiling.lanes import less, load, repeat, total
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import formula, routine, step
+from air_solver.compiling.interrupt import check_interrupt
+from air_solver.compiling.lanes import fetch, less, repeat, total
 
 ROUNDING = 1e-15
 """Each diagonal entry grows by this share, which is about what rounding can take from it."""
@@ -114,13 +116,13 @@ def _forward(arrow: Arrow, start: int, end: int, last_column: int, vector: Array
 @formula
 def _backward(arrow: Arrow, start: int, end: int, last_column: int, vector: Array) -> None:
     """Row by row from the last. A tile's own unknowns are summed singly, as they are too newly
-    stored for a vector load to see without a stall."""
+    stored for a vector fetch to see without a stall."""
     rows, weights, strip = arrow
     shift = last_column - end
     for r in range(end - 1, start - 1, -1):
         far, known = padded(r + shift + 1), repeat(0.0)
         for c in tiles(far, rows.shape[1]):
-            known = less(known, load(rows, r, c), load(strip, 0, c))
+            known = less(known, fetch(rows, r, c), fetch(strip, 0, c))
         rest = vector[r] + total(known)
         for c in range(far - 1, max(r + shift, 0), -1):
             rest -= rows[r, c] * strip[0, c]

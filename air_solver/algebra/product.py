@@ -1,13 +1,14 @@
 """The one matrix product that pricing, Gram matrices and elimination are all made of."""
 
-from air_solver.compiling.decorators import Array, formula, step
-from air_solver.compiling.lanes import LANES, less, load, repeat, spread, store, times
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import formula, step
+from air_solver.compiling.lanes import LANES, fetch, less, repeat, spread, store, times
 
 Span = tuple[int, int]
 """A start and an end, as `range` takes them."""
 
 PANEL = 4
-"""Rows that are updated together, so that each load serves four sums."""
+"""Rows that are updated together, so that each fetch serves four sums."""
 
 
 @formula
@@ -48,10 +49,10 @@ def subtract_product(
     while r + PANEL <= end:
         i = r + shift
         for c in tiles(columns[0], columns[1]):
-            sum0, sum1 = load(out, r, c), load(out, r + 1, c)
-            sum2, sum3 = load(out, r + 2, c), load(out, r + 3, c)
+            sum0, sum1 = fetch(out, r, c), fetch(out, r + 1, c)
+            sum2, sum3 = fetch(out, r + 2, c), fetch(out, r + 3, c)
             for k in range(max(terms[0], 0), terms[1]):
-                term = times(repeat(weights[k]), load(right, k, c))
+                term = times(repeat(weights[k]), fetch(right, k, c))
                 sum0 = less(sum0, spread(left, k, i), term)
                 sum1 = less(sum1, spread(left, k, i + 1), term)
                 sum2 = less(sum2, spread(left, k, i + 2), term)
@@ -78,10 +79,10 @@ def subtract_rows(
 ) -> None:
     """`subtract_product` for one row."""
     for c in tiles(columns[0], columns[1]):
-        sums = load(out, row, c)
+        sums = fetch(out, row, c)
         for k in range(max(terms[0], 0), terms[1]):
             factor = times(spread(left, k, row + shift), repeat(weights[k]))
-            sums = less(sums, factor, load(right, k, c))
+            sums = less(sums, factor, fetch(right, k, c))
         store(out, row, c, sums)
 
 
@@ -91,4 +92,4 @@ def subtract_multiple(
 ) -> None:
     """out[row, c] -= factor * right[k, c], over whole tiles."""
     for c in tiles(columns[0], columns[1]):
-        store(out, row, c, less(load(out, row, c), repeat(factor), load(right, k, c)))
+        store(out, row, c, less(fetch(out, row, c), repeat(factor), fetch(right, k, c)))

@@ -1,15 +1,11 @@
 """What the analyses ask of their inputs: a finite class, and a size that can be enumerated."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from collections.abc import Sequence
 
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.hypotheses.model_class import ModelClass
-
-Progress: TypeAlias = Callable[[float, float], None] | None
-"""Called with (done, total) as a long job advances."""
 
 LONGEST = 5000
 """The most rounds that are ever enumerated."""
@@ -20,15 +16,6 @@ _SETTLED = 500
 
 class TooLargeError(InputError):
     """An exact computation would pass its size limit."""
-
-
-def finite_class(models: object, job: str) -> ModelClass:
-    """`models`, if it lists its hypotheses."""
-    if not isinstance(models, ModelClass):
-        raise InputError(
-            f"{job} needs a ModelClass, which lists its hypotheses, not {type(models).__name__}."
-        )
-    return models
 
 
 def gaps_of(models: ModelClass) -> Array:

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import ConvergenceError
 from air_solver.games.game import FREE, Game, matrix_pairs
 from air_solver.solvers.newton import Newton
 
-Method: TypeAlias = Callable[[Array], tuple[Array, Array]]
+GameSolver: TypeAlias = Callable[[Array], tuple[Array, Array]]
 
 _PRECISION = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 _INFEASIBLE = 2
@@ -69,7 +69,7 @@ def by_newton(payoff: Array) -> tuple[Array, Array]:
     return strategies.policy, np.bincount(rows[: starts[-1]], mass[: starts[-1]], len(payoff))
 
 
-def matrix_game(payoff: Array, method: Method = by_simplex) -> Equilibrium:
+def matrix_game(payoff: Array, method: GameSolver = by_simplex) -> Equilibrium:
     """min over policies of max over rows of `payoff @ policy`; `payoff` is (rows, actions)."""
     rows, policy, weights = tall_game(
         payoff.__getitem__, payoff.__matmul__, payoff.shape[1], method
@@ -84,7 +84,7 @@ def tall_game(
     payoffs: Callable[[Array], Array],
     values: Callable[[Array], Array],
     actions: int,
-    method: Method,
+    method: GameSolver,
 ) -> tuple[Array, Array, Array]:
     """Solve a game from `payoffs(rows)`, and the `values(policy)` of all of its rows.
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from air_solver.analysis.complexity.curves import FITTED, Curve
 from air_solver.output.figures import COLOURS, FilePath, Plot, finish, literal, panels
 
 if TYPE_CHECKING:
+    from air_solver.analysis.complexity.curves import Curve
     from air_solver.analysis.regret.horizons import RegretBounds
 
 _TITLES = {"AIR": "Worst-case AIR", "DEC": "Worst-case DEC over the convex hull"}
@@ -35,11 +35,11 @@ def plot_curves(curves: Sequence[Curve], path: FilePath | None) -> Plot:
 def _draw_fit(panel: Any, curve: Curve) -> None:
     etas = curve.points if curve.parameter == "eta" else 1 / curve.points
     shape = etas**curve.exponent
-    level = np.exp(np.log(curve.values[-FITTED:] / shape[-FITTED:]).mean())
+    level = np.exp(np.log(curve.values[-curve.fitted :] / shape[-curve.fitted :]).mean())
     label = f"exponent {curve.exponent:.2f}: regret about $T^{{{curve.rate:.2f}}}$"
     panel.plot(curve.points, level * shape, "--", color=COLOURS[2], label=label)
     # A decade at least, or a level curve would show only its rounding.
-    panel.set(yscale="log", ylim=(curve.values[-FITTED:].min() / 3, curve.values.max() * 4))
+    panel.set(yscale="log", ylim=(curve.values[-curve.fitted :].min() / 3, curve.values.max() * 4))
 
 
 def plot_bounds(bounds: RegretBounds, path: FilePath | None) -> Plot:

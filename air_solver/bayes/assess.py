@@ -1,39 +1,21 @@
-"""The Bayesian view of a bandit: the states behind Thompson and IDS, and `assess`."""
+"""`assess`: a bandit's posterior, in a table."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import checks
-from air_solver.bayes.conjugate import ConjugateState, start_conjugate
+from air_solver.arrays import Array
+from air_solver.bayes.catalogue import posterior_of
 from air_solver.bayes.information import ratio_of
-from air_solver.bayes.linear import LinearState, start_linear
-from air_solver.bayes.ranking import Standings
-from air_solver.checks import Array
+from air_solver.bayes.posterior import Feedback, Round, Standings
 from air_solver.errors import InputError
-from air_solver.hypotheses.arms import Bandit, IndependentArms
-from air_solver.hypotheses.gaussian import LinearGaussian
-from air_solver.labels import Key, listed, outcome_position, position_of, shown
-
-BanditState: TypeAlias = ConjugateState | LinearState
-
-
-def start_bandit(bandit: Any, *, directed: bool, by_variance: bool = False) -> BanditState:
-    """The state of IDS if `directed`, and otherwise of Thompson sampling."""
-    if isinstance(bandit, LinearGaussian):
-        return start_linear(bandit, directed)
-    return start_conjugate(bandit, directed, by_variance)
-
-
-def chances_of_best(state: BanditState) -> Array:
-    """The posterior probability, (K,), that each action is the best."""
-    chances = np.empty(len(state.noise))
-    state._replace(directed=False).plan(np.ones(len(chances), np.bool_), chances)
-    return chances
+from air_solver.hypotheses.arms import Bandit
+from air_solver.hypotheses.base import expect
+from air_solver.labels import Key, listed, position_of, shown
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,40 +54,26 @@ class Assessment:
 
 def assess(bandit: Bandit, history: Iterable[tuple[Key, Any]] = ()) -> Assessment:
     """Summarise the posterior of a bandit after a history of (action, outcome) pairs."""
-    if not isinstance(bandit, Bandit):
-        raise InputError(
-            f"assess takes IndependentArms, GaussianArms or LinearGaussian, not {bandit!r}. "
-            "For a ModelClass use regret_and_information."
-        )
-    state = start_bandit(bandit, directed=True, by_variance=True)
+    expect(bandit, Bandit, "Unlike regret_and_information, assess")
+    posterior, count = posterior_of(bandit, "variance"), len(bandit.actions)
     for number, entry in enumerate(listed(history, "history")):
-        state.update(*_observation(bandit, entry, number), np.empty(0))
-    best, regret, variance = _standings(state)
-    information = None
-    if isinstance(bandit, IndependentArms) and isinstance(state, ConjugateState):
-        information = _standings(state._replace(by_variance=False)).information
-    return Assessment(bandit, best, regret, variance * state.noise, information)
+        posterior.condition(_observation(bandit, entry, number))
+    everything, found = Round(np.ones(count, np.bool_)), Standings.empty(count)
+    posterior.weigh(everything, found)
+    variance = found.information * posterior.noise
+    if bandit.outcomes:
+        posterior._replace(by_variance=False).weigh(everything, found)
+    information = found.information if bandit.outcomes else None
+    return Assessment(bandit, found.best, found.regret, variance, information)
 
 
-def _standings(state: BanditState) -> Standings:
-    count = len(state.noise)
-    state.plan(np.ones(count, np.bool_), np.empty(count))
-    return Standings(*state.standings.copy())
-
-
-def _observation(bandit: Bandit, entry: Any, number: int) -> tuple[int, float]:
+def _observation(bandit: Bandit, entry: Any, number: int) -> Feedback:
     try:
-        action, outcome = entry
-        if isinstance(bandit, IndependentArms):
-            outcome = outcome_position(outcome, bandit.axes.outcome)
-        elif not math.isfinite(outcome):
-            raise InputError(f"The outcome {outcome} is not a finite number.")
-        return position_of(action, bandit.axes.action), float(outcome)
+        action, told = entry
+        outcome = checks.outcome(told, bandit.axes.outcome)
+        return Feedback(position_of(action, bandit.axes.action), float(outcome))
     except InputError as error:
         raise InputError(f"history, entry {number}: {error}") from None
-    except OverflowError:
-        raise InputError(f"history, entry {number}: the outcome is too large.") from None
     except (TypeError, ValueError):
-        raise InputError(
-            f"history, entry {number}: {shown(entry)} is not (action, outcome)."
-        ) from None
+        fault = f"{shown(entry)} is not (action, outcome)"
+        raise InputError(f"history, entry {number}: {fault}.") from None

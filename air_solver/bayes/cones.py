@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.bayes.ranking import Standings
-from air_solver.checks import Array
+from air_solver.arrays import Array
+from air_solver.bayes.posterior import Standings
 from air_solver.compiling.decorators import step
 
 POINTS = 2048
 
 
-class LinearWorkspace(NamedTuple):
+class Cones(NamedTuple):
     """The mean reward of action a at point z is `centres[a] + loadings[a] @ z`."""
 
     points: Array  # (d, POINTS), standard normal under `masses`
@@ -31,7 +31,7 @@ class LinearWorkspace(NamedTuple):
     winners: Array  # (POINTS,)
 
     @classmethod
-    def empty(cls, features: Array) -> "LinearWorkspace":
+    def empty(cls, features: Array) -> "Cones":
         count, dimension = features.shape
         _, firsts, groups = np.unique(features, axis=0, return_index=True, return_inverse=True)
         sizes = count, features.shape, features.shape, count, (2, POINTS)
@@ -66,7 +66,7 @@ def normal_points(dimension: int) -> tuple[Array, Array]:
 
 
 @step
-def rank_actions(allowed: Array, work: LinearWorkspace, best: Array) -> None:
+def rank_actions(allowed: Array, work: Cones, best: Array) -> None:
     """Write each allowed action's chance of being the best of them, and its `moments`."""
     _find_winners(allowed, work)
     for a in range(len(best)):
@@ -88,7 +88,7 @@ def rank_actions(allowed: Array, work: LinearWorkspace, best: Array) -> None:
 
 
 @step
-def measure_actions(allowed: Array, work: LinearWorkspace, standings: Standings) -> None:
+def measure_actions(allowed: Array, work: Cones, standings: Standings) -> None:
     """Fill in the standings. Information is Var E[mean | best action]."""
     best, regret, information = standings
     rank_actions(allowed, work, best)
@@ -107,7 +107,7 @@ def measure_actions(allowed: Array, work: LinearWorkspace, standings: Standings)
 
 
 @step
-def _find_winners(allowed: Array, work: LinearWorkspace) -> None:
+def _find_winners(allowed: Array, work: Cones) -> None:
     """At each point, the original of the best allowed action."""
     rewards, records, winners = work.rewards[0], work.rewards[1], work.winners
     for point in range(POINTS):
@@ -132,7 +132,7 @@ def _find_winners(allowed: Array, work: LinearWorkspace) -> None:
 
 
 @step
-def _moment(work: LinearWorkspace, a: int, s: int) -> float:
+def _moment(work: Cones, a: int, s: int) -> float:
     """E[mean_a - E mean_a; s is best]."""
     total = 0.0
     for i in range(len(work.points)):

@@ -1,149 +1,118 @@
-"""Thompson sampling and IDS on independent arms with conjugate posteriors, Beta or Gaussian."""
+"""Posteriors of independent arms: each arm's is a Beta or a Gaussian."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from air_solver.bayes.information import minimise_ratio
-from air_solver.bayes.moments import Moments, Scales, learn_scales, observe
-from air_solver.bayes.ranges import Ranges, review, watch
-from air_solver.bayes.ranking import (
-    Standings,
-    Storage,
-    measure_arms,
-    rank_arms,
-    workspace,
-)
-from air_solver.checks import Array
-from air_solver.compiling.decorators import formula, step
+from air_solver.arrays import Array
+from air_solver.bayes.moments import Moments, Scales, learn_scales, observe, scales_of
+from air_solver.bayes.posterior import Feedback, Round, Standings, summary_by_action
+from air_solver.bayes.ranges import Ranges
+from air_solver.bayes.ranking import RankingRoom, measure_arms, rank_arms
+from air_solver.compiling.decorators import formula
+from air_solver.compiling.parts import Kept, in_python, part
 from air_solver.hypotheses.arms import IndependentArms, beta_like_uniform
 from air_solver.hypotheses.gaussian import GaussianArms
-from air_solver.rules.rule import compiled_state
 
 _beta_like_uniform = formula(beta_like_uniform)
 
 
-class ConjugateMemory(NamedTuple):
-    counts: Array  # the `Moments` of the rewards
-    totals: Array
-    squares: Array
-    ceilings: Array  # and the `Ranges` of Bernoulli arms
-    spells: Array
-    plays: Array
+@part
+class BetaMarginals(NamedTuple):
+    counts: Kept[Array]  # (K, 2): successes and failures
+    prior: Kept[Array]  # (K, 2)
+    follows_range: bool  # whether the prior is that of a range that could widen
+    ranges: Ranges
+
+    @classmethod
+    def of(cls, arms: IndependentArms) -> "BetaMarginals":
+        follows = arms.prior is None and bool(arms.low.any() or (arms.high < 1).any())
+        prior, ranges = arms.beta_prior.copy(), Ranges.of(arms.low, arms.high)
+        return cls(np.zeros_like(prior), prior, follows, ranges)
+
+    def observe(self, feedback: Feedback) -> None:
+        self.counts[feedback.action, 1 - int(feedback.outcome)] += feedback.repeats
+        if self.follows_range:
+            self.ranges.watch(feedback)
+
+    def describe(self, round: Round, table: Array, noise: Array) -> None:
+        prior, low, high = self.prior, self.ranges.low, self.ranges.high
+        for a in range(len(low) if self.follows_range and self.ranges.review() else 0):
+            prior[a, 0], prior[a, 1] = _beta_like_uniform(low[a], high[a])
+        for a in range(len(table)):
+            for i in range(2):
+                table[a, i] = prior[a, i] + self.counts[a, i]
 
 
-@compiled_state
-class ConjugateState(NamedTuple):
-    memory: ConjugateMemory
-    gaussian: bool
-    directed: bool  # IDS, or else Thompson
-    by_variance: bool
-    prior: Array  # (K, 2) Beta parameters; NaN for those of the range
+@part
+class GaussianMarginals(NamedTuple):
+    moments: Kept[Moments]
     scales: Scales
-    posterior: Array  # (K, 2): Beta parameters (successes, failures), or means and variances
-    noise: Array  # (K,) variances; 1 for Bernoulli arms
-    storage: Storage
-    standings: Array  # (3, K): the latest `Standings` of IDS
 
-    def plan(self, allowed: Array, policy: Array) -> None:
-        _infer(self)
-        posterior, work = self.posterior, workspace(self.storage, self.gaussian)
-        if self.directed:
-            standings = Standings(self.standings[0], self.standings[1], self.standings[2])
-            measure_arms(posterior, allowed, self.by_variance, work, standings)
-            for a in range(len(policy)):
-                standings.information[a] /= self.noise[a]
-            minimise_ratio(standings.regret, standings.information, allowed, policy)
-        else:
-            rank_arms(posterior, allowed, work, policy)
+    @classmethod
+    def of(cls, arms: GaussianArms) -> "GaussianMarginals":
+        return cls(Moments.empty(len(arms.actions)), scales_of(arms))
 
-    def draw(self, allowed: Array, generator: np.random.Generator) -> int:
-        if self.directed:
-            return -1
-        _infer(self)
-        action, best = -1, -math.inf
-        for a in range(len(allowed)):
-            if allowed[a]:
-                first, second = self.posterior[a, 0], self.posterior[a, 1]
-                if self.gaussian:
-                    sample = first + math.sqrt(second) * generator.standard_normal()
-                else:
-                    sample = _beta_odds(first, second, generator)
-                if sample > best:
-                    action, best = a, sample
-        return action
+    def observe(self, feedback: Feedback) -> None:
+        observe(self.moments, feedback.action, feedback.outcome, feedback.repeats)
 
-    def update(self, action: int, outcome: float, memo: Array) -> bool:
-        counts, totals, squares, ceilings, spells, plays = self.memory
-        observe(Moments(counts, totals, squares), action, outcome)
-        if not self.gaussian:
-            watch(Ranges(ceilings, spells, plays), action, int(outcome), 1.0)
+    def describe(self, round: Round, table: Array, noise: Array) -> None:
+        (counts, totals, _), scales = self.moments, self.scales
+        _, shift, stretch = learn_scales(self.moments, scales, noise)
+        for a in range(len(table)):
+            centre, variance = scales.centres[a] + shift, stretch * scales.variances[a]
+            gain = variance / (counts[a] * variance + noise[a])
+            table[a, 0] = centre + gain * (totals[a] - counts[a] * centre)
+            table[a, 1] = gain * noise[a]
+
+
+@part
+class ArmsPosterior(NamedTuple):
+    """The `marginals` observe each outcome, and describe the arms in `table` and `noise`."""
+
+    marginals: Any
+    gaussian: bool
+    by_variance: bool
+    table: Array  # (K, 2): Beta parameters, or means and variances
+    noise: Array  # (K,) variances of the rewards, by which information is divided; 1 for Beta arms
+    room: RankingRoom
+
+    @classmethod
+    def of(cls, marginals: Any, count: int, gaussian: bool, by_variance: bool) -> "ArmsPosterior":
+        scratch = np.zeros((count, 2)), np.ones(count), RankingRoom.empty(count)
+        return cls(marginals, gaussian, by_variance or gaussian, *scratch)
+
+    def condition(self, feedback: Feedback) -> bool:
+        self.marginals.observe(feedback)
         return True
 
+    def rank(self, round: Round, best: Array) -> None:
+        self.marginals.describe(round, self.table, self.noise)
+        rank_arms(self.table, self.gaussian, round.allowed, self.room, best)
 
-@step
-def _infer(state: ConjugateState) -> None:
-    counts, totals, squares, ceilings, spells, plays = state.memory
-    posterior, scales = state.posterior, state.scales
-    if state.gaussian:
-        _, shift, stretch = learn_scales(Moments(counts, totals, squares), scales, state.noise)
-        for a in range(len(counts)):
-            centre, variance = scales.centres[a] + shift, stretch * scales.variances[a]
-            gain = variance / (counts[a] * variance + state.noise[a])
-            posterior[a, 0] = centre + gain * (totals[a] - counts[a] * centre)
-            posterior[a, 1] = gain * state.noise[a]
-        return
-    review(Ranges(ceilings, spells, plays))
-    for a in range(len(counts)):
-        successes, failures = state.prior[a, 0], state.prior[a, 1]
-        if math.isnan(successes):
-            successes, failures = _beta_like_uniform(1 - ceilings[0, a], ceilings[1, a])
-        posterior[a, 0], posterior[a, 1] = successes + totals[a], failures + counts[a] - totals[a]
+    def sample(self, round: Round, generator: np.random.Generator) -> int:
+        self.marginals.describe(round, self.table, self.noise)
+        action, best = -1, -math.inf
+        for a in range(len(self.table)):
+            if round.allowed[a]:
+                first, second = self.table[a, 0], self.table[a, 1]
+                if self.gaussian:
+                    draw = first + math.sqrt(second) * generator.standard_normal()
+                else:  # the odds, which unlike the rate do not round to a tie near 1
+                    draw = generator.standard_gamma(first) / generator.standard_gamma(second)
+                if draw > best:
+                    action, best = a, draw
+        return action
 
-
-@formula
-def _beta_odds(a: float, b: float, generator: np.random.Generator) -> float:
-    """The odds of a Beta draw, which unlike the draw do not round to a tie near 1.
-
-    They are a ratio of gamma variates. Marsaglia and Tsang's method proposes each as d (1 + y)^3,
-    with d = shape - 1/3 and y normal. Testing both at once halves the cost of two library calls.
-    """
-    if min(a, b) < 1:
-        return generator.standard_gamma(a) / generator.standard_gamma(b)
-    d, e = a - 1 / 3, b - 1 / 3
-    while True:
-        y = generator.standard_normal() / math.sqrt(9 * d)
-        z = generator.standard_normal() / math.sqrt(9 * e)
-        least, chance = 1 + min(y, z, 0.0), generator.random()
-        # The first test implies the second, by Taylor's remainder, and needs no logarithm.
-        if least > 0 and (
-            (1 - chance) * least > 0.75 * (d * y**4 + e * z**4)
-            or math.log(chance) < 3 * (d * _log_remainder(y) + e * _log_remainder(z))
-        ):
-            return d * (1 + y) ** 3 / (e * (1 + z) ** 3)
-
-
-@formula
-def _log_remainder(y: float) -> float:
-    return math.log1p(y) - y + y**2 / 2 - y**3 / 3
-
-
-def start_conjugate(
-    arms: IndependentArms | GaussianArms, directed: bool, by_variance: bool
-) -> ConjugateState:
-    """The state at the prior. Gaussian information is always measured by variance."""
-    count, gaussian = len(arms.actions), isinstance(arms, GaussianArms)
-    prior, ranges = np.full((count, 2), np.nan), Ranges.of(np.zeros(0), np.ones(0))
-    if isinstance(arms, GaussianArms):
-        scales = Scales.of(arms)
-    else:
-        scales, ranges = (
-            Scales.stated(np.ones(0)),
-            Ranges.of(arms.low, arms.high),
+    def weigh(self, round: Round, standings: Standings) -> None:
+        self.marginals.describe(round, self.table, self.noise)
+        measure_arms(
+            self.table, self.gaussian, round.allowed, self.by_variance, self.room, standings
         )
-        prior[:] = np.nan if arms.prior is None else arms.prior
-    memory = ConjugateMemory(*Moments.empty(count), *ranges)
-    settings = gaussian, directed, by_variance or gaussian, prior, scales
-    scratch = np.zeros((count, 2)), np.ones(count), Storage.empty(count), np.zeros((3, count))
-    return ConjugateState(memory, *settings, *scratch)
+        for a in range(len(self.noise)):
+            standings.information[a] /= self.noise[a]
+
+    @in_python
+    def summary(self) -> tuple[str, Array]:
+        return summary_by_action(self, len(self.table))

@@ -14,20 +14,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import checks
-from air_solver.checks import Array
-from air_solver.compiling.decorators import kernel, step
+from air_solver.arrays import Array
+from air_solver.bayes.posterior import Standings
+from air_solver.compiling.decorators import step
 from air_solver.errors import InputError
+from air_solver.games.game import best_allowed
+from air_solver.games.terms import relative_entropy
+from air_solver.hypotheses.base import expect
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.labels import dimensions
 
-ROUNDING = 1e-12
+NO_DIFFERENCE = 1e-12
 """Relative differences below this are rounding, and carry no information."""
 
 TIE = 1e-9
 """Actions whose regret and information agree to this relative precision are tied."""
 
 
-class Belief(NamedTuple):
+class PairMasses(NamedTuple):
     """Masses on pairs, each array (P,)."""
 
     hypothesis: Array
@@ -36,7 +40,7 @@ class Belief(NamedTuple):
 
 
 class Profile(NamedTuple):
-    """What `measure` reads, and what it writes: the `regret` and `information` of each action."""
+    """What `measure` reads, and its scratch."""
 
     rewards: Array  # (N, K)
     signals: Array  # (N, K O) likelihoods, or (N, K) rewards if `by_variance`
@@ -44,36 +48,39 @@ class Profile(NamedTuple):
     marginal: Array  # (K,) mass of each comparator
     joint: Array  # (K, signals) E[signal; comparator]
     average: Array  # (signals,) E[signal]
-    regret: Array  # (K,)
-    information: Array  # (K,)
 
 
-def empty_profile(models: ModelClass, by_variance: bool = False) -> Profile:
-    """Room to measure beliefs about `models`, by information gain or by variance."""
-    hypotheses, actions, _ = models.shape
+def empty_profile(models: ModelClass, information: str | None) -> Profile:
+    """Room to measure beliefs about `models`, by "gain" or by "variance"; for None, no room."""
+    hypotheses, actions = len(models.hypotheses), len(models.actions) if information else 0
+    by_variance = information == "variance"
     signals = models.rewards if by_variance else models.likelihood.reshape(hypotheses, -1)
     width = signals.shape[1]
     checks.require_memory(8.0 * actions * width, f"The information gain of {actions:,} actions")
-    sizes: Any = actions, (actions, width), width, actions, actions
+    sizes: Any = actions, (actions, width), width
     return Profile(models.rewards, signals, by_variance, *map(np.empty, sizes))
 
 
 @step
-def measure(profile: Profile, belief: Belief, count: int) -> None:
+def measure(profile: Profile, belief: PairMasses, count: int, standings: Standings) -> None:
     """Fill in the regret and information of every action, at the first `count` pairs."""
-    for a in range(len(profile.regret)):
-        profile.regret[a] = profile.information[a] = profile.marginal[a] = 0.0
+    _, regret, information = standings
+    for a in range(len(regret)):
+        regret[a] = information[a] = profile.marginal[a] = 0.0
     for pair in range(count):
         if belief.mass[pair] > 0:
-            _add_pair(profile, belief.hypothesis[pair], belief.comparator[pair], belief.mass[pair])
+            m, c = belief.hypothesis[pair], belief.comparator[pair]
+            _add_pair(profile, m, c, belief.mass[pair], regret)
     _average_signals(profile)
     for comparator in range(len(profile.marginal)):
         if profile.marginal[comparator] > 0:
-            _add_information(profile, comparator)
+            _add_information(profile, comparator, information)
 
 
 @step
-def _add_pair(profile: Profile, hypothesis: int, comparator: int, mass: float) -> None:
+def _add_pair(
+    profile: Profile, hypothesis: int, comparator: int, mass: float, regret: Array
+) -> None:
     joint, signals = profile.joint[comparator], profile.signals[hypothesis]
     if profile.marginal[comparator] == 0:
         for cell in range(len(joint)):
@@ -84,7 +91,7 @@ def _add_pair(profile: Profile, hypothesis: int, comparator: int, mass: float) -
     rewards = profile.rewards[hypothesis]
     best = rewards[comparator]
     for a in range(len(rewards)):
-        profile.regret[a] += mass * (best - rewards[a])
+        regret[a] += mass * (best - rewards[a])
 
 
 @step
@@ -99,29 +106,18 @@ def _average_signals(profile: Profile) -> None:
 
 
 @step
-def _add_information(profile: Profile, comparator: int) -> None:
+def _add_information(profile: Profile, comparator: int, information: Array) -> None:
     """Add one comparator's terms. Each is non-negative, so a tiny total keeps its precision."""
     mass = profile.marginal[comparator]
-    width = len(profile.average) // len(profile.regret)
-    for a in range(len(profile.regret)):
+    width = len(profile.average) // len(information)
+    for a in range(len(information)):
         for cell in range(a * width, (a + 1) * width):
             given, average = profile.joint[comparator, cell] / mass, profile.average[cell]
-            if abs(given - average) > ROUNDING * abs(average):
+            if abs(given - average) > NO_DIFFERENCE * abs(average):
                 if profile.by_variance:
-                    profile.information[a] += mass * (given - average) ** 2
+                    information[a] += mass * (given - average) ** 2
                 else:
-                    profile.information[a] += mass * relative_entropy(given, average)
-
-
-@step
-def relative_entropy(x: float, y: float) -> float:
-    """x log(x / y) - x + y."""
-    if x == 0:
-        return y
-    excess = (x - y) / y
-    if abs(excess) < 1e-4:
-        return y * excess**2 * (1 / 2 - excess * (1 / 6 - excess / 12))
-    return x * (math.log1p(excess) if abs(excess) < 0.01 else math.log(x / y)) - y * excess
+                    information[a] += mass * relative_entropy(given, average)
 
 
 @step
@@ -133,12 +129,10 @@ def minimise_ratio(regret: Array, information: Array, allowed: Array, policy: Ar
     x = D_i / (D_j - D_i) - 2 g_i / (g_j - g_i), falls short of its far end. With no information
     to be had, that is the least regret. Tied actions share their probability equally.
     """
-    near = -1
     for a in range(len(policy)):
         policy[a] = 0.0
-        if allowed[a] and (near < 0 or regret[a] < regret[near]):
-            near = a
-    far, mixture = near, 1.0
+    near = far = best_allowed(regret, allowed, -1.0)
+    mixture = 1.0
     while mixture >= 1:
         near = far
         far = _next_vertex(regret, information, allowed, near)
@@ -184,11 +178,6 @@ def _tied(regret: Array, information: Array, a: int, b: int) -> bool:
     return same_regret and abs(information[a] - information[b]) <= TIE * abs(information[b])
 
 
-@kernel
-def _measure(profile: Profile, belief: Belief) -> None:
-    measure(profile, belief, len(belief.mass))
-
-
 def regret_and_information(
     models: ModelClass, belief: ArrayLike | None = None, *, variance: bool = False
 ) -> tuple[Array, Array]:
@@ -197,13 +186,15 @@ def regret_and_information(
     belief: (N,) weights on the hypotheses, each compared with its best actions, or (N, K)
     probabilities of (hypothesis, comparator); by default the prior. Returns two (K,) arrays.
     """
-    if not isinstance(models, ModelClass):
-        raise InputError(f"models must be a ModelClass, not {models!r}.")
+    expect(models, ModelClass, "regret_and_information")
     masses = _pair_masses(models, models.prior if belief is None else belief)
     hypothesis, comparator = map(np.ascontiguousarray, np.nonzero(masses))
-    profile = empty_profile(models, bool(variance))
-    _measure(profile, Belief(hypothesis, comparator, masses[hypothesis, comparator]))
-    return profile.regret, profile.information
+    pairs = PairMasses(hypothesis, comparator, masses[hypothesis, comparator])
+    standings = Standings.empty(len(models.actions))
+    measure(
+        empty_profile(models, "variance" if variance else "gain"), pairs, len(hypothesis), standings
+    )
+    return standings.regret, standings.information
 
 
 def _pair_masses(models: ModelClass, belief: ArrayLike) -> Array:

@@ -1,89 +1,115 @@
-"""Thompson sampling and variance IDS on a linear-Gaussian bandit."""
+"""The posterior of a linear-Gaussian bandit."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.bayes.cones import LinearWorkspace, measure_actions, rank_actions
-from air_solver.bayes.information import minimise_ratio
-from air_solver.bayes.moments import Moments, Scales, learn_scales, observe
-from air_solver.bayes.ranking import Standings
-from air_solver.checks import Array
+from air_solver.arrays import Array
+from air_solver.bayes.cones import Cones, measure_actions, rank_actions
+from air_solver.bayes.moments import Moments, Scales, learn_scales, observe, scales_of
+from air_solver.bayes.posterior import Feedback, Round, Standings, summary_by_action
 from air_solver.compiling.decorators import step
+from air_solver.compiling.parts import Kept, in_python, part, slots
 from air_solver.games.terms import dot
 from air_solver.hypotheses.gaussian import LinearGaussian
-from air_solver.rules.rule import compiled_state
 
 
-class LinearMemory(NamedTuple):
-    """The posterior is that of mean + root @ z. A root, unlike a covariance, cannot go negative."""
+class Normal(NamedTuple):
+    """The law of mean + root @ z. A root, unlike a covariance, cannot go negative."""
 
     mean: Array  # (d,)
     root: Array  # (d, d)
-    factors: Array  # (2,): on the noise's variance and the prior's, as these were worked out
-    counts: Array  # the `Moments` of the rewards
-    totals: Array
-    squares: Array
 
 
-@compiled_state
-class LinearState(NamedTuple):
-    memory: LinearMemory
-    directed: bool  # IDS, or else Thompson
-    features: Array  # (K, d)
-    prior: Array  # (d + 1, d): the root, and then the mean
+@part
+class LinearPosterior(NamedTuple):
+    theta: Kept[Normal]
+    factors: Kept[Array]  # on the variances of the `noise` and the `prior`, as theta was worked out
+    moments: Kept[Moments]
+    prior: Normal
     scales: Scales
+    features: Array  # (K, d)
     noise: Array  # (K,) variances
     vectors: Array  # (2, d), scratch
-    work: LinearWorkspace
-    standings: Array  # (3, K): the latest `Standings` of IDS
+    cones: Cones
 
-    def plan(self, allowed: Array, policy: Array) -> None:
-        _rescale(self)
-        work = self.work
-        for a in range(len(policy)):
-            work.centres[a] = _project(self.memory, self.features[a], work.loadings[a])
-        if self.directed:
-            standings = Standings(self.standings[0], self.standings[1], self.standings[2])
-            measure_actions(allowed, work, standings)
-            for a in range(len(policy)):
-                standings.information[a] /= self.noise[a]
-            minimise_ratio(standings.regret, standings.information, allowed, policy)
-        else:
-            rank_actions(allowed, work, policy)
+    @classmethod
+    def of(cls, bandit: LinearGaussian) -> "LinearPosterior":
+        (count, dimension), factors = bandit.features.shape, slots("noise", "prior")
+        factors.noise = factors.prior = 1
+        root = np.linalg.cholesky(bandit.covariance)
+        theta, prior = (Normal(bandit.mean.copy(), root.copy()) for _ in range(2))
+        tables = Moments.empty(count), prior, scales_of(bandit), bandit.features
+        scratch = np.ones(count), np.zeros((2, dimension)), Cones.empty(bandit.features)
+        return cls(theta, factors, *tables, *scratch)
 
-    def draw(self, allowed: Array, generator: np.random.Generator) -> int:
-        if self.directed:
-            return -1
-        _rescale(self)
+    def condition(self, feedback: Feedback) -> bool:
+        observe(self.moments, feedback.action, feedback.outcome, feedback.repeats)
+        self._take_in(feedback.action, feedback.outcome, feedback.repeats)
+        return True
+
+    def _take_in(self, action: int, average: float, count: float) -> None:
+        noise = self.factors[0].noise * self.scales.noise[action] / count
+        _filter(self.theta, self.features[action], average, noise, self.vectors[0])
+
+    def _rescale(self) -> None:
+        """Work theta out again, if the scales have moved by a tenth since it last was."""
+        (mean, root), (counts, totals, _), factors = self.theta, self.moments, self.factors[0]
+        noise, _, stretch = learn_scales(self.moments, self.scales, self.noise)
+        if not (0.8 < noise / factors.noise < 1.2 and 0.8 < stretch / factors.prior < 1.2):
+            factors.noise, factors.prior = noise, stretch
+            for i in range(len(mean)):
+                mean[i] = self.prior.mean[i]
+                for j in range(len(mean)):
+                    root[i, j] = math.sqrt(stretch) * self.prior.root[i, j]
+            for a in range(len(counts)):
+                if counts[a] > 0:
+                    self._take_in(a, totals[a] / counts[a], counts[a])
+        for a in range(len(counts)):
+            self.noise[a] = factors.noise * self.scales.noise[a]
+
+    def _load_cones(self) -> None:
+        self._rescale()
+        for a in range(len(self.features)):
+            self.cones.centres[a] = _project(self.theta, self.features[a], self.cones.loadings[a])
+
+    def rank(self, round: Round, best: Array) -> None:
+        self._load_cones()
+        rank_actions(round.allowed, self.cones, best)
+
+    def sample(self, round: Round, generator: np.random.Generator) -> int:
+        self._rescale()
         normal, theta = self.vectors[0], self.vectors[1]
         for i in range(len(theta)):
             normal[i] = generator.standard_normal()
         for i in range(len(theta)):
-            theta[i] = self.memory.mean[i] + dot(self.memory.root[i], normal)
+            theta[i] = self.theta.mean[i] + dot(self.theta.root[i], normal)
         action, best, ties = -1, -math.inf, 0
-        for a in range(len(allowed)):
+        for a in range(len(self.features)):
             reward = dot(self.features[a], theta)
-            if allowed[a] and reward >= best:
+            if round.allowed[a] and reward >= best:
                 ties = ties + 1 if reward == best else 1
                 if ties == 1 or generator.random() * ties < 1:
                     action, best = a, reward
         return action
 
-    def update(self, action: int, outcome: float, memo: Array) -> bool:
-        memory = self.memory
-        observe(Moments(memory.counts, memory.totals, memory.squares), action, outcome)
-        _condition(self, action, outcome, 1.0)
-        return True
+    def weigh(self, round: Round, standings: Standings) -> None:
+        self._load_cones()
+        measure_actions(round.allowed, self.cones, standings)
+        for a in range(len(self.noise)):
+            standings.information[a] /= self.noise[a]
+
+    @in_python
+    def summary(self) -> tuple[str, Array]:
+        return summary_by_action(self, len(self.features))
 
 
 @step
-def _condition(state: LinearState, action: int, average: float, count: float) -> None:
+def _filter(theta: Normal, features: Array, reward: float, noise: float, loading: Array) -> None:
     """Potter's square-root form of the Kalman update."""
-    mean, root, loading = state.memory.mean, state.memory.root, state.vectors[0]
-    noise = state.memory.factors[0] * state.scales.noise[action] / count
-    surprise = average - _project(state.memory, state.features[action], loading)
+    mean, root = theta
+    surprise = reward - _project(theta, features, loading)
     variance = dot(loading, loading) + noise
     shrink = 1 / (1 + math.sqrt(noise / variance))
     for i in range(len(mean)):
@@ -94,39 +120,11 @@ def _condition(state: LinearState, action: int, average: float, count: float) ->
 
 
 @step
-def _rescale(state: LinearState) -> None:
-    """Work the posterior out again, if the scales have moved by a tenth since it last was."""
-    mean, root, factors, counts, totals, squares = state.memory
-    noise, _, stretch = learn_scales(Moments(counts, totals, squares), state.scales, state.noise)
-    if not (0.8 < noise / factors[0] < 1.2 and 0.8 < stretch / factors[1] < 1.2):
-        factors[0], factors[1] = noise, stretch
-        for i in range(len(mean)):
-            mean[i] = state.prior[-1, i]
-            for j in range(len(mean)):
-                root[i, j] = math.sqrt(stretch) * state.prior[i, j]
-        for a in range(len(counts)):
-            if counts[a] > 0:
-                _condition(state, a, totals[a] / counts[a], counts[a])
-    for a in range(len(counts)):
-        state.noise[a] = factors[0] * state.scales.noise[a]
-
-
-def start_linear(bandit: LinearGaussian, directed: bool) -> LinearState:
-    """The state at the prior."""
-    count, dimension = bandit.features.shape
-    prior = np.vstack([np.linalg.cholesky(bandit.covariance), bandit.mean]).copy()
-    memory = LinearMemory(prior[-1].copy(), prior[:-1].copy(), np.ones(2), *Moments.empty(count))
-    scratch = np.ones(count), np.zeros((2, dimension)), LinearWorkspace.empty(bandit.features)
-    tables = bandit.features, prior, Scales.of(bandit)
-    return LinearState(memory, directed, *tables, *scratch, np.zeros((3, count)))
-
-
-@step
-def _project(memory: LinearMemory, features: Array, loading: Array) -> float:
+def _project(theta: Normal, features: Array, loading: Array) -> float:
     """An action's posterior mean reward; `loading` gets its slope in z."""
     for j in range(len(loading)):
         loading[j] = 0.0
     for i in range(len(loading)):
         for j in range(len(loading)):
-            loading[j] += features[i] * memory.root[i, j]
-    return dot(features, memory.mean)
+            loading[j] += features[i] * theta.root[i, j]
+    return dot(features, theta.mean)

@@ -1,12 +1,14 @@
 """The rewards seen from each action, and what they say of the noise and the scale of the means."""
 
+import functools
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.compiling.decorators import step
+from air_solver.hypotheses.base import Models
 from air_solver.hypotheses.gaussian import GaussianBandit
 
 _DOUBT = 2.0
@@ -42,25 +44,28 @@ class Scales(NamedTuple):
     open_spread: bool
     open_noise: bool
 
-    @classmethod
-    def of(cls, bandit: GaussianBandit) -> "Scales":
-        arrays = bandit.centres.copy(), bandit.spreads**2, bandit.noise**2
-        return cls(*arrays, *bandit.unstated)
 
-    @classmethod
-    def stated(cls, noise: Array) -> "Scales":
-        return cls(noise, noise, noise, False, False, False)
+@functools.singledispatch
+def scales_of(models: Models) -> Scales:
+    """Hoeffding's inequality treats a range of payoffs as Gaussian noise of half that deviation."""
+    noise = np.ptp(np.asarray(models.revealed_payoffs), axis=1) ** 2 / 4
+    return Scales(noise, noise, noise, False, False, False)
+
+
+@scales_of.register
+def _(bandit: GaussianBandit) -> Scales:
+    return Scales(bandit.centres.copy(), bandit.spreads**2, bandit.noise**2, *bandit.unstated)
 
 
 @step
-def observe(moments: Moments, action: int, reward: float) -> None:
+def observe(moments: Moments, action: int, reward: float, repeats: float) -> None:
     """Welford's update, which loses no digits to a large mean."""
     count = moments.counts[action]
     if count > 0:
         surprise = reward - moments.totals[action] / count
-        moments.squares[action] += surprise**2 * count / (count + 1)
-    moments.counts[action] += 1
-    moments.totals[action] += reward
+        moments.squares[action] += surprise**2 * count * repeats / (count + repeats)
+    moments.counts[action] += repeats
+    moments.totals[action] += repeats * reward
 
 
 @step

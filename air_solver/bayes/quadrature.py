@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import legendre
 
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.compiling.decorators import step
 
 ORDER = 8

@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from air_solver import checks
-from air_solver.bayes.information import relative_entropy
+from air_solver.arrays import Array
+from air_solver.bayes.posterior import Standings
 from air_solver.bayes.quadrature import (
     MOST_PANELS,
     ORDER,
@@ -22,22 +23,16 @@ from air_solver.bayes.quadrature import (
     Grid,
     tabulate,
 )
-from air_solver.checks import Array
-from air_solver.compiling.decorators import routine, step
+from air_solver.compiling.decorators import formula, kernel, step
+from air_solver.games.terms import relative_entropy
 
 _KINDS_SEARCHED = 64
 """Arms with the same posterior are measured once, if it is among the first so many met."""
 
 
-class Standings(NamedTuple):
-    """For each arm, (K,): the chance that it is best, its expected regret, its information."""
+class Ranking(NamedTuple):
+    """Room to rank K arms."""
 
-    best: Array
-    regret: Array
-    information: Array
-
-
-class Workspace(NamedTuple):
     densities: Densities
     grid: Grid
     kinds: Array  # (K,): each allowed arm's row in `densities`
@@ -45,8 +40,8 @@ class Workspace(NamedTuple):
     lifts: Array  # (K,) by kind: the sum over s != a of C[a, s]
 
 
-class Storage(NamedTuple):
-    """A `Workspace` in four arrays. A state is copied at every call, so it should hold few."""
+class RankingRoom(NamedTuple):
+    """A `Ranking` in four arrays. A state is copied at every call, so it should hold few."""
 
     reals: Array
     integers: Array
@@ -54,28 +49,30 @@ class Storage(NamedTuple):
     hazards: Array
 
     @classmethod
-    def empty(cls, count: int) -> "Storage":
+    def empty(cls, count: int) -> "RankingRoom":
         nodes = ORDER * MOST_PANELS
         checks.require_memory(8.0 * count * nodes, f"Quadrature on {count:,} arms")
         by_kind = np.empty((7, count)), np.empty((3, count), np.int64)
         return cls(*by_kind, np.empty((5, nodes)), np.empty((count, nodes)))
 
 
-@routine
-def workspace(storage: Storage, gaussian: bool) -> Workspace:
-    reals, integers, by_node, hazards = storage
+@formula
+def _unpacked(room: RankingRoom, gaussian: bool) -> Ranking:
+    reals, integers, by_node, hazards = room
     densities = Densities(gaussian, reals[0], reals[1], integers[0], reals[2], integers[1])
     grid = Grid(by_node[0], by_node[1:3], by_node[3], by_node[4], hazards)
-    by_kind = Standings(reals[3], reals[4], reals[5])
-    return Workspace(densities, grid, integers[2], by_kind, reals[6])
+    return Ranking(densities, grid, integers[2], Standings(reals[3], reals[4], reals[5]), reals[6])
 
 
-@step
-def rank_arms(posterior: Array, allowed: Array, work: Workspace, best: Array) -> int:
+@kernel
+def rank_arms(
+    posterior: Array, gaussian: bool, allowed: Array, room: RankingRoom, best: Array
+) -> int:
     """Write each allowed arm's chance of being the best of them. Returns how many kinds there are.
 
     posterior: (K, 2) Beta parameters, or means and variances.
     """
+    work = _unpacked(room, gaussian)
     densities, chances = work.densities, work.by_kind.best
     count = _group(posterior, allowed, densities, work.kinds)
     tabulate(densities, count, work.grid)
@@ -90,13 +87,19 @@ def rank_arms(posterior: Array, allowed: Array, work: Workspace, best: Array) ->
     return count
 
 
-@step
+@kernel
 def measure_arms(
-    posterior: Array, allowed: Array, by_variance: bool, work: Workspace, standings: Standings
+    posterior: Array,
+    gaussian: bool,
+    allowed: Array,
+    by_variance: bool,
+    room: RankingRoom,
+    standings: Standings,
 ) -> None:
     """Fill in the standings. Information is in nats, or is Var E[mean | best arm]."""
+    work = _unpacked(room, gaussian)
     densities, (best, _, information) = work.densities, work.by_kind
-    count = rank_arms(posterior, allowed, work, standings.best)
+    count = rank_arms(posterior, gaussian, allowed, room, standings.best)
     _add_rivals(work, count, by_variance)
     top = -np.inf
     for s in range(count):
@@ -132,7 +135,7 @@ def _group(posterior: Array, allowed: Array, densities: Densities, kinds: Array)
 
 
 @step
-def _add_rivals(work: Workspace, count: int, by_variance: bool) -> None:
+def _add_rivals(work: Ranking, count: int, by_variance: bool) -> None:
     """Start each kind's lift and information with the terms in which another arm is best."""
     densities, grid = work.densities, work.grid
     for s in range(count):
@@ -156,7 +159,7 @@ def _add_rivals(work: Workspace, count: int, by_variance: bool) -> None:
 
 @step
 def _add_rival(
-    work: Workspace, a: int, rival: int, copies: int, overlap: float, by_variance: bool
+    work: Ranking, a: int, rival: int, copies: int, overlap: float, by_variance: bool
 ) -> None:
     mean, drop = _mean(work.densities, a), _stiffness(work.densities, a) * overlap
     surprise = _surprise(mean, -drop, work.by_kind.best[rival], by_variance)
@@ -187,7 +190,7 @@ def _stiffness(densities: Densities, d: int) -> float:
 
 
 @step
-def _integrate(work: Workspace, d: int, weights: Array) -> float:
+def _integrate(work: Ranking, d: int, weights: Array) -> float:
     """The sum of h_d times `weights` over the nodes that both reach."""
     total, row = 0.0, work.grid.hazards[d]
     for node in range(min(ORDER * work.densities.reach[d], len(weights))):

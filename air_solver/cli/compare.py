@@ -6,6 +6,7 @@ import click
 
 from air_solver.cli.common import problem_argument
 from air_solver.cli.study import report, study_options
+from air_solver.hypotheses.base import Models
 from air_solver.rules.catalogue import make_rule, rule_names
 from air_solver.simulation.compare import default_rules
 
@@ -22,7 +23,7 @@ TRUTHS = ("fixed", "switching")
     help="May be repeated.  [default: ams, ams-stochastic, ids, thompson, uniform]",
 )
 @study_options(TRUTHS)
-def compare(models: Any, names: tuple[str, ...], **options: Any) -> None:
+def compare(models: Models, names: tuple[str, ...], **options: Any) -> None:
     """Compare the regret of decision rules, by simulation.
 
     Every rule meets the same truths and the same luck. By default the truth is fixed in one half

@@ -23,6 +23,7 @@ from air_solver.cli.common import (
 )
 from air_solver.cli.file_options import file_options, refuse_unread
 from air_solver.hypotheses.arms import IndependentArms
+from air_solver.hypotheses.base import Models
 from air_solver.labels import Axis
 from air_solver.live.agent import Agent
 from air_solver.live.results import read_counts, tell_results, typed_label, typed_outcome
@@ -58,7 +59,7 @@ def live() -> None:
 @json_option
 def start(
     experiment: Path,
-    models: Any,
+    models: Models,
     arms: str | None,
     rule: str,
     settings: tuple[str, ...],

@@ -6,7 +6,7 @@ import click
 
 from air_solver.cli.common import problem_argument
 from air_solver.cli.study import report, study_options
-from air_solver.hypotheses.model_class import ModelClass
+from air_solver.hypotheses.base import Models
 from air_solver.rules.catalogue import make_rule
 
 TRUTHS = ("fixed",)
@@ -28,9 +28,9 @@ GAMES = {
 )
 @click.option("--eta", type=float, help="A fixed learning rate.  [default: it tunes itself]")
 @study_options(TRUTHS)
-def run(models: Any, games: tuple[str, ...], eta: float | None, **options: Any) -> None:
+def run(models: Models, games: tuple[str, ...], eta: float | None, **options: Any) -> None:
     """Simulate adaptive minimax sampling, and report its regret and certificate."""
-    both = ("adversarial", "stochastic") if isinstance(models, ModelClass) else ("adversarial",)
+    both = ("adversarial", "stochastic") if models.hypotheses else ("adversarial",)
     chosen = [GAMES[game] for game in dict.fromkeys(games or both)]
     rules = [make_rule(name, {"eta": eta}) for name, _ in chosen]
     remarks = [f"{rule.name} {line}." for rule, (_, line) in zip(rules, chosen, strict=True)]

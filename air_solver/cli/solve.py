@@ -16,7 +16,6 @@ from air_solver.cli.common import (
 )
 from air_solver.errors import InputError
 from air_solver.games.air import AIR, MAIR
-from air_solver.games.arms.solution import ArmsBelief
 from air_solver.games.dec import DEC, DIVERGENCES
 from air_solver.games.problem import Problem
 from air_solver.games.solution import Solution
@@ -93,28 +92,6 @@ def _pose(
     return AIR(models, eta, game, allowed=allow or None)
 
 
-def _worst_case(solution: Solution) -> list[dict[str, Any]]:
-    """The belief's pairs, heaviest first."""
-    models, belief = solution.problem.models, solution.belief
-    if isinstance(belief, ArmsBelief):
-        return [
-            {
-                "comparator": models.actions[c],
-                "its rate": belief.own[c],
-                "its rate otherwise": belief.other[c],
-                "probability": belief.weights[c],
-            }
-            for c in np.argsort(-belief.weights, kind="stable")
-        ]
-    cells = np.argwhere(belief)[np.argsort(-belief[belief != 0], kind="stable")]
-    return [
-        {"hypothesis": models.hypotheses[m]}
-        | ({"comparator": models.actions[comparator[0]]} if comparator else {})
-        | {"probability": belief[m, *comparator]}
-        for m, *comparator in cells.tolist()
-    ]
-
-
 def _document(solution: Solution) -> dict[str, Any]:
     problem = solution.problem
     names = ("environment", "eta", "gamma", "divergence")
@@ -123,7 +100,7 @@ def _document(solution: Solution) -> dict[str, Any]:
         **{name: getattr(problem, name) for name in names if hasattr(problem, name)},
         **{name: getattr(solution, name) for name in ("value", "lower", "upper", "gap", "steps")},
         "policy": dict(zip(problem.models.actions, solution.policy, strict=True)),
-        "belief": _worst_case(solution),
+        "belief": solution.worst_case(),
     }
 
 
@@ -138,8 +115,7 @@ def _show(solution: Solution) -> None:
             "It is negative because every hypothesis is easily told from this reference. "
             "`air-solver curve` gives the DEC over mixtures of them, at the worst reference."
         )
-    prior = solution.problem.models.prior
-    if not isinstance(solution.problem, DEC) and prior is not None and np.ptp(prior):
+    if not isinstance(solution.problem, DEC) and solution.problem.models.has_prior:
         say("The class's prior does not enter this game, whose reference is even.")
     actions, policy = solution.problem.models.actions, solution.policy
     played = [a for a in likeliest(policy) if len(policy) <= _SHOWN or policy[a] >= 5e-5]
@@ -147,7 +123,7 @@ def _show(solution: Solution) -> None:
     if len(played) < len(policy):
         rest = np.delete(policy, played).sum()
         say(f"The other {len(policy) - len(played):,} actions have probability {rest:.4f} in all.")
-    pairs = [pair for pair in _worst_case(solution) if pair["probability"] >= 5e-5]
+    pairs = [pair for pair in solution.worst_case() if pair["probability"] >= 5e-5]
     if pairs:
         more = f", heaviest {_SHOWN} of {len(pairs):,}" if pairs[_SHOWN:] else ""
         say(f"The adversary's belief{more}:")

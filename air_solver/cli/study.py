@@ -16,6 +16,7 @@ from air_solver.cli.common import (
     show_table,
 )
 from air_solver.files.means import load_means
+from air_solver.hypotheses.base import Models
 from air_solver.labels import Axis, position_of
 from air_solver.rules.rule import Rule
 from air_solver.simulation.compare import DEFAULT_RUNS, compare
@@ -73,7 +74,7 @@ def study_options(default_truths: Sequence[str]) -> Command:
 
 def report(
     rules: Sequence[Rule],
-    models: Any,
+    models: Models,
     default_truths: Sequence[str],
     remarks: Sequence[str] = (),
     *,
@@ -105,8 +106,8 @@ def report(
                 say(f"Saved {path}")
 
 
-def _truth(name: str, models: Any) -> Truth:
-    hypotheses = getattr(models, "hypotheses", ())
+def _truth(name: str, models: Models) -> Truth:
+    hypotheses = models.hypotheses
     if name in hypotheses:
         return name
     if name.lower() not in TRUTHS:

@@ -8,6 +8,7 @@ import click
 from air_solver.analysis.theorems import verify as theorems
 from air_solver.analysis.theorems.setting import CONSTANTS
 from air_solver.cli.common import json_option, problem_argument, progress_bar, say, show_json
+from air_solver.hypotheses.base import Models
 
 STYLES = {"": "bold", "holds": None, "refuted": None, "violated": "bold red"}
 
@@ -26,7 +27,7 @@ STYLES = {"": "bold", "holds": None, "refuted": None, "violated": "bold red"}
 @click.option("--seed", default=0, show_default=True, help="Of the searches and simulations.")
 @json_option
 def verify(
-    models: Any, constants: tuple[tuple[str, float], ...], as_json: bool, **options: Any
+    models: Models, constants: tuple[tuple[str, float], ...], as_json: bool, **options: Any
 ) -> None:
     """Check every bound on PROBLEM, or on a built-in suite. Exit with 1 on a violation.
 

@@ -1,203 +1,119 @@
-"""The `@kernel` decorators: Numba with a cache that cannot go stale.
+"""The decorators that compile a function. Each result may be called from Python too.
 
-Numba keys its cache on the caller's file alone, so an edit to a callee in another file, or an
-upgrade, would leave old code running. Here the cache folder is named by a hash of every source
-that a kernel could call: those of its own layer and of the layers that it may import.
+They differ in how *compiled* code calls it. A `kernel` is compiled once, and called by its symbol.
+The others are compiled into each kernel that calls them.
 """
 
-import contextlib
 import functools
-import hashlib
-import os
-import pickle
-import sys
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import numba
-import numpy
-import platformdirs
-from llvmlite import ir
-from numba.core import cgutils, event
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
-from numba.core.runtime import rtsys
-from numba.core.serialize import dumps
-from numba.core.types import unliteral
 from numba.extending import intrinsic
-from numpy.typing import NDArray
 
-from air_solver.errors import InputError
-from air_solver.output.whole import whole_file
+from air_solver.compiling.cache import SYMBOLS, KernelCache
 
-Array: TypeAlias = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-LAYERS = (
-    "output",
-    "compiling",
-    "algebra",
-    "hypotheses",
-    "games",
-    "solvers",
-    "bayes",
-    "rules",
-    "simulation",
-    "files",
-    "live",
-    "analysis",
-    "cli",
-)
-"""The package's folders. Each imports only from those before it."""
 
 # Without "reassoc": how it reorders a sum depends on what was inlined where, so the process that
 # compiles would get other bits than those that load its code.
 _compile: Any = functools.partial(
     numba.njit, error_model="numpy", fastmath={"contract", "nsz"}, no_cfunc_wrapper=True
 )
-_config: Any = numba.config
-_PACKAGE = Path(__file__).parent.parent
 
-if _config.DISABLE_JIT:
+if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
     raise ImportError("air-solver's kernels run only when compiled: unset NUMBA_DISABLE_JIT.")
 
 
+class Compiled:
+    """A function, compiled for Python or for compiled callers as each first needs it."""
+
+    def __init__(self, function: Callable[..., Any], **inner_options: Any) -> None:
+        functools.update_wrapper(self, function)
+        self.function, self._inner_options = function, inner_options
+
+    @functools.cached_property
+    def outer(self) -> Any:
+        """What Python calls. It is cached, and releases the GIL while it runs."""
+        dispatcher = _compile(nogil=True, _nrt=self._inner_options.get("_nrt", True))(self.function)
+        dispatcher._cache = KernelCache(self.function)
+        return dispatcher
+
+    @functools.cached_property
+    def inner(self) -> Any:
+        """What compiled code calls. Wrappers for Python would only add to the wait."""
+        options = self._inner_options
+        found = (
+            _compile(no_cpython_wrapper=True, **options)(self.function) if options else self.outer
+        )
+        resolve = found.get_call_template
+
+        def template(arguments: Any, keywords: Any) -> Any:
+            # Left alone, Numba compiles another copy for each constant that a caller passes.
+            result = resolve(tuple(map(numba.types.unliteral, arguments)), keywords)
+            if not options:
+                self._declare_only()
+            return result
+
+        found.get_call_template = template
+        return found
+
+    @property
+    def _numba_type_(self) -> Any:
+        return numba.types.Dispatcher(self.inner)
+
+    def _declare_only(self) -> None:
+        """Numba would link a kernel into each caller, and optimise it again: ten seconds a time."""
+        context = self.outer.targetctx
+        for signature, result in self.outer.overloads.items():
+            context.insert_user_function(result.entry_point, result.fndesc, ())
+            SYMBOLS[result.fndesc.mangled_name] = self, signature
+
+    def address(self, signature: Any) -> int:
+        self.outer.compile(signature)
+        result = self.outer.overloads[signature]
+        return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+
+    def specialised(self, *examples: object) -> Callable[..., Any]:
+        """For arguments of exactly these types. Working them out can cost more than the call."""
+        return self.outer.compile(tuple(map(numba.typeof, examples)))
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.outer(*arguments)
+
+    def __reduce__(self) -> str:
+        return self.function.__qualname__
+
+
+def _as(function: Any, **inner_options: Any) -> Any:
+    return Compiled(function, **inner_options)
+
+
 def kernel(function: Function) -> Function:
-    """Compile and cache a function that Python calls. It releases the GIL while it runs."""
-    compiled = _compile(nogil=True, _nrt=True)(function)
-    compiled._cache = _Cache(function)
-    return compiled
-
-
-class _Cache(NullCache):
-    """A file per kernel and signature, under a checksum. Whatever is wrong with one is a miss.
-
-    Numba's own cache shares an index between processes with no lock, and trusts what it reads.
-    """
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
-
-    def _path(self, signature: Any, context: Any) -> Path | None:
-        function, machine = self.function, context.codegen().magic_tuple()
-        folder = _cache_folder(function.__module__.split(".")[1])
-        versions = sys.version, numba.__version__, numpy.__version__
-        key = repr((function.__module__, signature, machine, versions)).encode()
-        return folder and folder / f"{function.__qualname__}-{hashlib.sha256(key).hexdigest()[:16]}"
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Compiled code needs only the runtime. Setting up the compiler would take half a second.
-        rtsys.initialize(context)
-        if path := self._path(signature, context):
-            with contextlib.suppress(OSError):
-                data = path.read_bytes()
-                if hashlib.sha256(path.name.encode() + data[32:]).digest() == data[:32]:
-                    return CompileResult._rebuild(context, *pickle.loads(data[32:]))
-        return None
-
-    def save_overload(self, signature: Any, result: Any) -> None:
-        if path := self._path(signature, result.target_context):
-            data = dumps(result._reduce())
-            with contextlib.suppress(InputError), whole_file(path) as draft:
-                draft.write_bytes(hashlib.sha256(path.name.encode() + data).digest() + data)
+    """A large piece of work, or one that Python calls."""
+    return _as(function)
 
 
 def routine(function: Function) -> Function:
-    """Compile a function that only compiled code calls. It is cached as part of its callers."""
-    return _inner(function, _nrt=True)
+    """A piece of a kernel that allocates arrays."""
+    return _as(function, _nrt=True)
 
 
 def step(function: Function) -> Function:
-    """A `routine` that allocates no array, and so need not count references to any."""
-    return _inner(function, _nrt=False)
+    """A piece that allocates no array, and so need not count references to any."""
+    return _as(function, _nrt=False)
 
 
 def formula(function: Function) -> Function:
     """A `step` that is small and hot enough to be inlined wherever it is called."""
-    return _inner(function, _nrt=False, forceinline=True)
+    return _as(function, _nrt=False, forceinline=True)
 
 
 def passage(function: Function) -> Function:
     """Code that is pasted into its one caller, where compiling it apart would double the wait."""
-    return _inner(function, inline="always")
+    return _compile(inline="always")(function)
 
 
 def instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
     """Numba's `intrinsic`: compiled code calls it without the first argument."""
     return intrinsic(definition)
-
-
-def _inner(function: Any, **options: Any) -> Any:
-    compiled = _compile(no_cpython_wrapper=True, **options)(function)
-    # Left alone, Numba compiles another copy for each constant that a caller passes.
-    resolve = compiled.get_call_template
-    compiled.get_call_template = lambda args, kws: resolve(tuple(map(unliteral, args)), kws)
-    return compiled
-
-
-@instruction
-def check_interrupt(typing_context: Any) -> Any:
-    """In compiled code, run Python's signal handlers and let their KeyboardInterrupt out.
-
-    It takes the GIL for a moment, so call it about once a millisecond and no more often.
-    """
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        python = context.get_python_api(builder)
-        check = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(ir.IntType(32), []), "PyErr_CheckSignals"
-        )
-        gil = python.gil_ensure()
-        status = builder.call(check, [])
-        python.gil_release(gil)
-        with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, status)):
-            context.call_conv.return_exc(builder)
-        return context.get_dummy_value()
-
-    return numba.types.none(), emit
-
-
-@functools.cache
-def _digest(layer: str) -> str:
-    position = LAYERS.index(layer)
-    earlier = _digest(LAYERS[position - 1]).encode() if position else Path(__file__).read_bytes()
-    sources = (path.read_bytes() for path in sorted((_PACKAGE / layer).rglob("*.py")))
-    return hashlib.sha256(earlier + b"".join(sources)).hexdigest()[:16]
-
-
-@functools.cache
-def _cache_folder(layer: str) -> Path | None:
-    """Where a layer's kernels are kept; None if that cannot be written."""
-    root = os.environ.get("AIR_SOLVER_CACHE") or platformdirs.user_cache_dir("air-solver")
-    try:
-        folder = Path(root, f"{layer}-{_digest(layer)}").expanduser().absolute()
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except (OSError, RuntimeError):  # the second if there is no home
-        return None
-    return folder
-
-
-class _Announcer(event.Listener):
-    """Explains the pause of a first compile, once per process."""
-
-    announced = False
-
-    def on_start(self, event: event.Event) -> None:
-        module = event.data["dispatcher"].py_func.__module__ or ""
-        if not self.announced and module.startswith("air_solver."):
-            self.announced = True
-            sequel = (
-                "later runs reuse it"
-                if _cache_folder(module.split(".")[1])
-                else "to keep the result, set AIR_SOLVER_CACHE to a folder that you can write to"
-            )
-            print(f"air-solver: compiling for this machine; {sequel}.", file=sys.stderr)
-
-    def on_end(self, event: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _Announcer())

@@ -1,7 +1,8 @@
 """Eight floats as one Numba value, which LLVM keeps in whatever vector registers the CPU has.
 
 Numba vectorises only long innermost loops. Ours are ten to fifty long, and need their sums held
-in registers. These functions are for compiled code, and check no bounds.
+in registers. These functions are for compiled code, and check no bounds. They reach
+into arrays through Numba's private `cgutils`, as nothing public gives an element's address.
 """
 
 from typing import Any
@@ -40,7 +41,7 @@ def _repeat(builder: Any, value: Any) -> Any:
 
 
 @instruction
-def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+def fetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """`matrix[row, column : column + LANES]`, from a matrix with contiguous rows."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

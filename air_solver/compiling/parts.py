@@ -1,25 +1,102 @@
-"""What lets one compiled loop call the methods of any state, at no cost per call.
+"""Parts: NamedTuples of arrays whose methods compiled code can call, at no cost per call.
 
-This uses Numba's low-level extension interface. `overload_method` would compile a forwarding
-function per method and state, each with its own optimised copy of all that the method calls.
+This uses Numba's private typing templates. The public `overload_method` would compile a
+forwarding function per method and part, each with its own optimised copy of all that it calls.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+import functools
+import inspect
+import numbers
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, TypeAlias, TypeVar
 
+import numpy as np
 from numba import types
-from numba.core import cgutils
 from numba.core.typing import templates
-from numba.extending import (
-    infer_getattr,
-    lower_builtin,
-    models,
-    register_model,
-    type_callable,
-    typeof_impl,
-)
+from numba.extending import infer_getattr, lower_builtin, models, register_model, typeof_impl
+
+from air_solver.arrays import Array
+from air_solver.compiling.cache import FOREIGN, is_ours
+from air_solver.compiling.decorators import Compiled, Function
 
 Value = TypeVar("Value")
+Class = TypeVar("Class", bound=type)
+
+Kept: TypeAlias = Annotated[Value, "kept"]
+"""Marks a field whose arrays carry over between rounds. They change in place, and are stored."""
+
+
+def part(cls: Class) -> Class:
+    """Compile a NamedTuple's methods. They allocate no arrays, and may call those of its fields.
+
+    If a field is a plain Python object, the methods that it has to go through run as Python.
+    """
+    for name, function in list(vars(cls).items()):
+        own = inspect.isfunction(function) and function.__module__ == cls.__module__
+        if own and not hasattr(function, "in_python"):
+            setattr(cls, name, Method(function, _nrt=False, forceinline=True))
+
+    extras = {"_part": cls} | ({} if hasattr(cls, "memory") else {"memory": property(_kept)})
+    for name, extra in extras.items():
+        setattr(cls, name, extra)
+
+    @typeof_impl.register(cls)
+    def _(value: Any, context: Any) -> Any:
+        return _PartType([typeof_impl(field, context) for field in value], cls)
+
+    return cls
+
+
+def in_python(method: Function) -> Function:
+    """Leave a part's method as it is. Properties and class methods always are."""
+    method.in_python = True  # type: ignore[attr-defined]
+    return method
+
+
+def slots(*names: str) -> Any:
+    """An array of one record of floats, for the numbers of a part that change."""
+    return np.zeros(1, [(name, float) for name in names]).view(np.recarray)
+
+
+def is_compiled(value: object) -> bool:
+    """Whether a kernel can take this value."""
+    if isinstance(value, tuple):
+        overridden = getattr(value, "_part", type(value)) is not type(value)
+        return not overridden and all(map(is_compiled, value))
+    return isinstance(value, np.ndarray | np.bool_ | numbers.Number)
+
+
+def memory_of(owner: object) -> dict[str, Array]:
+    """The arrays in the owner's `memory`, by their dotted names. A record's fields stand apart."""
+    return dict(_leaves(getattr(owner, "memory", ()), ""))
+
+
+def _kept(value: Any) -> dict[str, Any]:
+    """A part's `memory`: its fields that are marked `Kept`, and the memories of the others."""
+    marks, fields = inspect.get_annotations(value._part), value._asdict().items()
+    return {
+        name: x if "kept" in getattr(marks[name], "__metadata__", ()) else getattr(x, "memory", ())
+        for name, x in fields
+    }
+
+
+def _leaves(value: Any, path: str) -> Iterator[tuple[str, Array]]:
+    if not isinstance(value, np.ndarray):
+        items = value if isinstance(value, dict) else value._asdict() if value else {}
+    elif value.dtype.names:
+        items = {name: value[name] for name in value.dtype.names}
+    else:
+        yield path[1:], value
+        return
+    for name, item in items.items():
+        yield from _leaves(item, f"{path}.{name}")
+
+
+class Method(Compiled):
+    def __get__(self, value: Any, owner: type) -> Any:
+        if value is None:
+            return self
+        return functools.partial(self if is_compiled(value) else self.function, value)
 
 
 class Constant:
@@ -32,83 +109,43 @@ class Constant:
         return self.value
 
 
-class StateType(types.NamedTuple):
-    """Numba's type for states, so that their methods hide no field of any other NamedTuple."""
+class _PartType(types.NamedTuple):
+    def __init__(self, fields: Any, cls: type) -> None:
+        super().__init__(fields, cls)
+        if not is_ours(cls.__module__):
+            self.name = f"{FOREIGN}{id(cls)}.{self.name}"
 
 
-register_model(StateType)(models.TupleModel)
+register_model(_PartType)(models.TupleModel)
 
 
-def register_state(cls: type) -> None:
-    """Make `state.plan(...)` and the rest, in a kernel, call the methods of this NamedTuple."""
+@infer_getattr
+class _Methods(templates.AttributeTemplate):
+    key = _PartType
 
-    @typeof_impl.register(cls)
-    def _(state: Any, context: Any) -> StateType:
-        return StateType([typeof_impl(field, context) for field in state], cls)
+    def generic_resolve(self, kind: Any, name: str) -> Any:  # type: ignore[override]
+        found = isinstance(getattr(kind.instance_class, name, None), Method | Constant)
+        return _resolver(name)(self, kind) if found else None
 
 
-def _bind(name: str) -> Callable[..., Any]:
-    """Teach Numba to emit a call of the method, and return what finds the call's signature."""
+@functools.cache
+def _resolver(name: str) -> Callable[..., Any]:
+    """What finds the signature of a call of the method with this name, on any part."""
 
-    @lower_builtin(f"state.{name}", StateType, types.VarArg(types.Any))
+    @templates.bound_function(f"part.{name}")
+    def resolve(template: Any, kind: Any, arguments: Any, keywords: Any) -> Any:
+        method = getattr(kind.instance_class, name)
+        arguments = tuple(map(types.unliteral, arguments))
+        if isinstance(method, Constant):
+            return templates.signature(typeof_impl(method.value, None), *arguments)
+        call = method._numba_type_.get_call_type(template.context, (kind, *arguments), {})
+        return templates.signature(call.return_type, *call.args[1:])
+
+    @lower_builtin(f"part.{name}", _PartType, types.VarArg(types.Any))
     def _(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         method = getattr(signature.args[0].instance_class, name)
         if isinstance(method, Constant):
             return context.get_constant_generic(builder, signature.return_type, method.value)
-        return context.get_function(types.Dispatcher(method), signature)(builder, arguments)
-
-    @templates.bound_function(f"state.{name}")
-    def resolve(template: Any, state: Any, arguments: Any, keywords: Any) -> Any:
-        method = getattr(state.instance_class, name)
-        arguments = tuple(map(types.unliteral, arguments))
-        if isinstance(method, Constant):
-            return templates.signature(typeof_impl(method.value, None), *arguments)
-        dispatcher: Any = types.Dispatcher(method)
-        call = dispatcher.get_call_type(template.context, (state, *arguments), {})
-        return templates.signature(call.return_type, *call.args[1:])
+        return context.get_function(method._numba_type_, signature)(builder, arguments)
 
     return resolve
-
-
-@infer_getattr
-class _StateMethods(templates.AttributeTemplate):
-    key = StateType
-    resolve_plan = _bind("plan")
-    resolve_draw = _bind("draw")
-    resolve_remember = _bind("remember")
-    resolve_update = _bind("update")
-    resolve_certificate = _bind("certificate")
-
-
-def borrowed(value: Value) -> Value:
-    """The same arrays and generators, in tuples, with no references counted in compiled code.
-
-    Each call of a kernel otherwise makes two atomic operations per array, which is most of a
-    cheap rule's round. The result must not outlive `value`, nor be returned to Python. Its
-    caller must call nothing marked inline="always": Numba then prunes dead code, and takes the
-    writes to these arrays for dead.
-    """
-    return value
-
-
-@type_callable(borrowed)
-def _type_borrowed(context: Any) -> Callable[..., Any]:
-    return lambda value: value
-
-
-@lower_builtin(borrowed, types.Any)
-def _emit_borrowed(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return _without_owner(context, builder, signature.args[0], arguments[0])
-
-
-def _without_owner(context: Any, builder: Any, kind: Any, item: Any) -> Any:
-    if isinstance(kind, types.Array | types.NumPyRandomGeneratorType):
-        record = context.make_helper(builder, kind, item)
-        record.meminfo = cgutils.get_null_value(record.meminfo.type)
-        return record._getvalue()
-    if isinstance(kind, types.BaseTuple):
-        fields = zip(kind, cgutils.unpack_tuple(builder, item), strict=True)  # type: ignore[call-overload]
-        disowned = [_without_owner(context, builder, *field) for field in fields]
-        return context.make_tuple(builder, kind, disowned)
-    context.nrt.incref(builder, kind, item)
-    return item

@@ -7,13 +7,13 @@ from typing import TypeAlias
 import numpy as np
 
 from air_solver import checks
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.files import source
 from air_solver.files.tables.header import NAME_HEADINGS
 from air_solver.files.tables.summaries import average_among, names_a_weight
 from air_solver.files.tables.table import Table, as_list
-from air_solver.files.wide import PRIOR_HEADINGS, has_prior
+from air_solver.files.wide import PRIOR_HEADINGS
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.labels import Axis
 
@@ -183,7 +183,7 @@ def long_rows(models: ModelClass) -> Iterator[list[object]]:
         means = np.einsum("mao,ao->ma", models.likelihood, models.payoffs)
     if means is None or not np.array_equal(means, models.rewards):
         columns["mean reward"] = models.rewards[..., None]
-    if has_prior(models):
+    if models.has_prior:
         columns["prior"] = models.prior[:, None, None]
     yield ["hypothesis", "action", "outcome", *columns]
     values = np.stack(np.broadcast_arrays(*columns.values()), axis=-1).reshape(-1, len(columns))

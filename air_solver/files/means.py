@@ -10,6 +10,7 @@ from air_solver.errors import InputError
 from air_solver.files.tables import cells
 from air_solver.files.tables.summaries import refuse_summary_rows, summary_column
 from air_solver.files.tables.table import Table, as_list, read_table
+from air_solver.hypotheses.base import Models
 from air_solver.simulation.truths import Means
 
 _ROUND_HEADINGS = {"round", "t", "time", "step", "period", "date", "day", "week", "month", ""}
@@ -19,7 +20,7 @@ _COUNT_HEADINGS = {"visitors", "trials", "impressions", "conversions", "successe
 
 def load_means(
     path: str | os.PathLike[str],
-    models: Any = None,
+    models: Models | None = None,
     *,
     columns: Iterable[str] | None = None,
     **options: Any,

@@ -12,8 +12,9 @@ from air_solver.files.load import load
 from air_solver.files.long import long_rows
 from air_solver.files.settings import write_npz, write_toml
 from air_solver.files.wide import wide_rows
+from air_solver.hypotheses.base import Models, expect
+from air_solver.hypotheses.catalogue import describe_class
 from air_solver.hypotheses.model_class import ModelClass
-from air_solver.live.storage.codec import describe_class
 from air_solver.output.csv import guard, write_csv
 from air_solver.output.whole import whole_file
 
@@ -22,7 +23,7 @@ Rows = Iterable[Iterable[object]]
 _SHEET_ROWS, _SHEET_COLUMNS = 2**20, 2**14
 
 
-def save(models: Any, path: str | os.PathLike[str]) -> None:
+def save(models: Models, path: str | os.PathLike[str]) -> None:
     """Write a class as .csv, .tsv, .xlsx, .toml or .npz, so that `load(path) == models`.
 
     A table is wide if that can hold the class, and long otherwise. The file is read back before
@@ -45,23 +46,22 @@ def save(models: Any, path: str | os.PathLike[str]) -> None:
         raise InputError(f"{path} was not written: it would not load back. {reason} Try {others}.")
 
 
-def _writers(models: Any, suffix: str) -> Iterator[Callable[[Path], None]]:
+def _writers(models: Models, suffix: str) -> Iterator[Callable[[Path], None]]:
     """The ways to write a class, the most readable first."""
     if suffix not in _TABLE_WRITERS:
         yield lambda path: (write_toml if suffix == ".toml" else write_npz)(models, path)
         return
-    if not isinstance(models, ModelClass):
-        raise InputError(f"{type(models).__name__} is no table; save it as .toml or .npz.")
-    source.require_cells("The class", models.rewards.size)
-    if (rows := wide_rows(models)) is not None:
+    table = expect(models, ModelClass, "Unlike .toml and .npz, a table")
+    source.require_cells("The class", table.rewards.size)
+    if (rows := wide_rows(table)) is not None:
         yield lambda path: _TABLE_WRITERS[suffix](path, rows)
-    source.require_cells("The class, as a long table,", 5 * models.likelihood.size)
-    yield lambda path: _TABLE_WRITERS[suffix](path, long_rows(models))
+    source.require_cells("The class, as a long table,", 5 * table.likelihood.size)
+    yield lambda path: _TABLE_WRITERS[suffix](path, long_rows(table))
 
 
-def _difference(models: Any, loaded: Any) -> str:
+def _difference(models: Models, loaded: Models) -> str:
     for name in ("hypotheses", "actions", "outcomes"):
-        for ours, theirs in zip(getattr(models, name, ()), getattr(loaded, name, ()), strict=False):
+        for ours, theirs in zip(getattr(models, name), getattr(loaded, name), strict=False):
             if ours != theirs:
                 return f"Among the {name}, {ours!r} would become {theirs!r}."
     return "Its numbers would change."

@@ -12,8 +12,9 @@ from air_solver import checks
 from air_solver.errors import InputError
 from air_solver.files import source
 from air_solver.files.tables import cells
+from air_solver.hypotheses.base import Models
+from air_solver.hypotheses.catalogue import CLASSES, describe_class
 from air_solver.hypotheses.model_class import ModelClass
-from air_solver.live.storage.codec import CLASSES, describe_class
 
 _BUILDERS = (
     "bernoulli",
@@ -103,7 +104,7 @@ def _check_keys(family: str, builder: Any, settings: dict[str, Any]) -> None:
             raise InputError(f'the family {family} needs the key "{one.name}".')
 
 
-def write_toml(models: Any, path: Path) -> None:
+def write_toml(models: Models, path: Path) -> None:
     import tomli_w
 
     settings = describe_class(models)
@@ -113,6 +114,6 @@ def write_toml(models: Any, path: Path) -> None:
         tomli_w.dump(lists, file)
 
 
-def write_npz(models: Any, path: Path) -> None:
+def write_npz(models: Models, path: Path) -> None:
     with path.open("wb") as file:
         np.savez(file, **describe_class(models))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from air_solver import checks
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.files import source
 from air_solver.files.tables import cells
@@ -268,7 +268,7 @@ def wide_rows(models: ModelClass) -> Iterator[list[object]] | None:
     exact = np.array_equal(models.likelihood[..., 0], 1 - means)
     if not exact or models.payoffs[:, 0].any() or not np.array_equal(models.rewards, means * pays):
         return None
-    prior = has_prior(models)
+    prior = models.has_prior
     table = np.column_stack([means, models.prior]) if prior else means
 
     def rows() -> Iterator[list[object]]:
@@ -278,8 +278,3 @@ def wide_rows(models: ModelClass) -> Iterator[list[object]] | None:
         yield ["payoff", *pays.tolist(), *[""] * prior]
 
     return rows()
-
-
-def has_prior(models: ModelClass) -> bool:
-    """Whether the prior is other than the default, and so has to be written."""
-    return bool((models.prior != 1 / len(models.prior)).any())

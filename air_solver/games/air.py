@@ -1,5 +1,6 @@
 """The Algorithmic Information Ratio, indexed by comparator (AIR) or by hypothesis (MAIR)."""
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,11 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import checks
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
-from air_solver.games.game import ADVERSARIAL, BY_MODEL, STOCHASTIC, new_pairs
+from air_solver.games.arms.game import ArmsGame
+from air_solver.games.game import ADVERSARIAL, BY_MODEL, STOCHASTIC, Game, new_pairs
 from air_solver.games.problem import Problem
 from air_solver.hypotheses.arms import IndependentArms
+from air_solver.hypotheses.base import Models, UnsuitedError, unsuited
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.labels import Axis, Key
 
@@ -30,27 +33,24 @@ class InformationProblem(Problem):
 
     def _pose(
         self,
+        models: Models,
         kind: int,
         eta: float,
-        reference: ArrayLike | None,
-        log_reference: ArrayLike | None,
+        references: tuple[ArrayLike | None, ArrayLike | None],
+        allowed: Iterable[Key] | None,
         policy: ArrayLike | None,
         belief: ArrayLike | None,
     ) -> None:
+        pinned = self._take(models, allowed, policy, belief)
         self.eta = checks.positive(eta, "eta")
-        pairs = new_pairs(kind, self.models.likelihood, self.models.rewards, self.allowed)
-        paired = pairs.spans[:, 1] > pairs.spans[:, 0]
-        if kind == BY_MODEL:
-            logs = read_reference(reference, log_reference, self.models.axes.hypothesis, paired)
-        else:
-            axis = self.models.axes.action
-            logs = read_reference(reference, log_reference, axis, paired, self.allowed)
-        self._set_game(pairs, logs, 1 / self.eta, policy, belief)
+        self.game = _game(models, self, kind, references, pinned)
+        self._indices = len(models.hypotheses if kind == BY_MODEL else models.actions)
+        self.belief = None if belief is None else self.read_belief(belief)
 
     @property
     def log_reference(self) -> Array:
         """log q, normalised, one entry per index."""
-        return self.game.log_reference.copy()
+        return self.game.log_reference[: self._indices].copy()
 
     @property
     def reference(self) -> Array:
@@ -69,16 +69,9 @@ class AIR(InformationProblem):
     policy, belief: pin one player, to a (K,) policy or an (N, K) belief.
     """
 
-    def __new__(cls, models: Any = None, *_: Any, **__: Any) -> "AIR":
-        if not isinstance(models, IndependentArms):
-            return super().__new__(cls)
-        from air_solver.games.arms.solution import ArmsAIR  # a subclass
-
-        return super().__new__(ArmsAIR)
-
     def __init__(
         self,
-        models: Any,
+        models: Models,
         eta: float,
         environment: str = "adversarial",
         *,
@@ -89,10 +82,8 @@ class AIR(InformationProblem):
         belief: ArrayLike | None = None,
     ) -> None:
         self.environment = checks.choice(environment, "environment", ENVIRONMENTS)
-        self._take(models, allowed)
-        self._pose(ENVIRONMENTS[environment], eta, reference, log_reference, policy, belief)
-
-    __new__.__wrapped__ = __init__  # type: ignore[attr-defined]  # for help(AIR)
+        kind, references = ENVIRONMENTS[environment], (reference, log_reference)
+        self._pose(models, kind, eta, references, allowed, policy, belief)
 
     def __repr__(self) -> str:
         return self._describe(self.environment, f"eta={self.eta:.6g}")
@@ -106,7 +97,7 @@ class MAIR(InformationProblem):
 
     def __init__(
         self,
-        models: ModelClass,
+        models: Models,
         eta: float,
         *,
         reference: ArrayLike | None = None,
@@ -115,21 +106,57 @@ class MAIR(InformationProblem):
         policy: ArrayLike | None = None,
         belief: ArrayLike | None = None,
     ) -> None:
-        self._take(models, allowed)
-        self._pose(BY_MODEL, eta, reference, log_reference, policy, belief)
+        self._pose(models, BY_MODEL, eta, (reference, log_reference), allowed, policy, belief)
 
     def __repr__(self) -> str:
         return self._describe(f"eta={self.eta:.6g}")
 
 
-def read_reference(
-    reference: ArrayLike | None,
-    log_reference: ArrayLike | None,
+@functools.singledispatch
+def _game(models: Models, problem: InformationProblem, *_: Any) -> Game | ArmsGame:
+    raise unsuited(models, type(problem).__name__, "a ModelClass or IndependentArms")
+
+
+@_game.register
+def _(models: ModelClass, problem: InformationProblem, kind: int, given: Any, pinned: int) -> Game:
+    pairs = new_pairs(kind, models.likelihood, models.rewards, problem.allowed)
+    paired = pairs.spans[:, 1] > pairs.spans[:, 0]
+    axis, kept = (
+        (models.axes.hypothesis, None)
+        if kind == BY_MODEL
+        else (models.axes.action, problem.allowed)
+    )
+    return Game(pairs, _read_reference(given, axis, paired, kept), 1 / problem.eta, pinned)
+
+
+@_game.register
+def _(
+    arms: IndependentArms, problem: InformationProblem, kind: int, given: Any, _: int
+) -> ArmsGame:
+    require_adversarial(kind)
+    game, allowed = ArmsGame.open(arms.low, arms.high), problem.allowed
+    game.allowed[:], game.floor[:] = allowed, 0 if problem.policy is None else problem.policy
+    game.log_reference[:-1] = _read_reference(given, arms.axes.action, allowed, allowed)
+    return game
+
+
+def require_adversarial(kind: int) -> None:
+    """Refuse the games that do not separate by arm."""
+    if kind != ADVERSARIAL:
+        raise UnsuitedError(
+            "IndependentArms has the adversarial game only. For one fixed truth use Thompson or "
+            "IDS, or list hypotheses in a ModelClass."
+        )
+
+
+def _read_reference(
+    given: tuple[ArrayLike | None, ArrayLike | None],
     axis: Axis,
     paired: Array,
-    allowed: Array | None = None,
+    allowed: Array | None,
 ) -> Array:
     """log q, normalised over the allowed indices; by default uniform over the `paired` ones."""
+    reference, log_reference = given
     if reference is not None and log_reference is not None:
         raise InputError("Give reference or log_reference, not both.")
     if log_reference is not None:

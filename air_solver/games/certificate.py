@@ -10,7 +10,8 @@ import math
 
 import numpy as np
 
-from air_solver.compiling.decorators import Array, kernel, step
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import kernel, step
 from air_solver.games.game import BELIEF_PINNED, POLICY_PINNED, Belief, Game, Strategies
 from air_solver.games.response import best_responses
 from air_solver.games.terms import (
@@ -24,7 +25,7 @@ from air_solver.games.terms import (
 
 
 @kernel
-def bracket(game: Game, strategies: Strategies) -> tuple[float, float]:
+def certify_listed(game: Game, strategies: Strategies) -> tuple[float, float]:
     """(lower, upper), for strategies that are distributions."""
     policy, belief, log_posterior = strategies
     indices, cells = log_posterior.shape

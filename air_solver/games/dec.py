@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import checks
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.compiling.decorators import kernel
 from air_solver.errors import InputError
-from air_solver.games.game import matrix_pairs
+from air_solver.games.game import Game, matrix_pairs
 from air_solver.games.problem import Problem
+from air_solver.hypotheses.base import expect
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.labels import Key, dimensions, position_of
 
@@ -43,7 +44,7 @@ class DEC(Problem):
         policy: ArrayLike | None = None,
         belief: ArrayLike | None = None,
     ) -> None:
-        self._take(models, allowed)
+        pinned = self._take(expect(models, ModelClass, "DEC"), allowed, policy, belief)
         self.gamma = 0.0 if np.isscalar(gamma) and gamma == 0 else checks.positive(gamma, "gamma")
         self.divergence = checks.choice(divergence, "divergence", DIVERGENCES)
         self.reference, means = read_dec_reference(models, reference, divergence)
@@ -56,7 +57,8 @@ class DEC(Problem):
         checks.refuse_where(infinite, self.divergences, "KL divergence", models.axes, fault)
         self.gaps = models.rewards[:, self.allowed].max(1, keepdims=True) - models.rewards
         self.payoff = self.gaps - self.gamma * self.divergences
-        self._set_game(matrix_pairs(self.payoff, self.allowed), np.zeros(1), 0.0, policy, belief)
+        self.game = Game(matrix_pairs(self.payoff, self.allowed), np.zeros(1), 0.0, pinned)
+        self.belief = None if belief is None else self.read_belief(belief)
 
     def __repr__(self) -> str:
         return self._describe(self.divergence, f"gamma={self.gamma:.6g}")

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.compiling.decorators import Array, kernel
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import formula, kernel, step
 
 ADVERSARIAL, STOCHASTIC, BY_MODEL, MATRIX, LISTED = range(5)
 """Which pairs exist: all (m, c); c best for m; one index per m; one index for all; a list."""
@@ -88,10 +89,7 @@ def list_pairs(pairs: Pairs, rewards: Array, allowed: Array) -> None:
     for a in range(actions):
         pairs.allowed[a] = allowed[a]
     for m in range(hypotheses):
-        best = -1
-        for a in range(actions):
-            if allowed[a] and (best < 0 or rewards[m, a] > rewards[m, best]):
-                best = a
+        best = best_allowed(rewards[m], allowed, 1.0)
         for a in range(actions):
             gaps[m, a] = (0.0 if kind == MATRIX else rewards[m, best]) - rewards[m, a]
         pairs.members[m] = m
@@ -110,6 +108,26 @@ def list_pairs(pairs: Pairs, rewards: Array, allowed: Array) -> None:
                         pairs.members[count] = m
                         count += 1
                 spans[c, 1] = count
+
+
+@formula
+def best_allowed(values: Array, allowed: Array, sign: float) -> int:
+    """The first allowed action with the largest value or, for a `sign` of -1, the least."""
+    best = -1
+    for a in range(len(allowed)):
+        if allowed[a] and (best < 0 or not sign * values[a] <= sign * values[best]):
+            best = a
+    return best
+
+
+@step
+def share_among_best(values: Array, allowed: Array, weight: float, policy: Array) -> None:
+    """Add `weight` to the policy, split evenly among the allowed actions of the largest value."""
+    top, ties = values[best_allowed(values, allowed, 1.0)], 0
+    for a in range(len(policy)):
+        ties += allowed[a] and values[a] == top
+    for a in range(len(policy)):
+        policy[a] += weight / ties if allowed[a] and values[a] == top else 0.0
 
 
 def new_strategies(pairs: Pairs, capacity: int) -> Strategies:

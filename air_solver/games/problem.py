@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import checks
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.games import game as games
-from air_solver.games.game import Belief, Game, Pairs
-from air_solver.hypotheses.arms import IndependentArms
-from air_solver.hypotheses.model_class import ModelClass
+from air_solver.games.game import Belief
+from air_solver.hypotheses.base import Models, expect
 from air_solver.labels import Key, allowed_mask, dimensions
 
 
@@ -22,37 +21,29 @@ class Problem:
     allowed: (K,) bools. policy, belief: the pinned player's strategy, or None.
     """
 
-    models: Any
+    models: Models
     allowed: Array
     policy: Array | None = None
     belief: Array | None = None
-    game: Game
+    game: Any
+    """What the kernels take: a `Game`, or on independent arms an `ArmsGame`."""
 
-    def _take(self, models: ModelClass, allowed: Iterable[Key] | None) -> None:
-        if not isinstance(models, ModelClass):
-            arms = isinstance(models, IndependentArms)
-            raise InputError(
-                f"{type(self).__name__} needs a ModelClass, not {type(models).__name__}."
-                + (" On these, only adversarial AIR is defined." if arms else "")
-            )
-        self.models = models
-        self.allowed = allowed_mask(allowed, models.axes.action)
-
-    def _set_game(
+    def _take(
         self,
-        pairs: Pairs,
-        log_reference: Array,
-        gamma: float,
+        models: Models,
+        allowed: Iterable[Key] | None,
         policy: ArrayLike | None,
         belief: ArrayLike | None,
-    ) -> None:
+    ) -> int:
+        """Keep the class, the allowed actions and a pinned policy. Returns who is pinned."""
+        self.models = expect(models, Models, type(self).__name__)
+        self.allowed = allowed_mask(allowed, models.axes.action)
         if policy is not None and belief is not None:
             raise InputError("Pin the policy or the belief, not both; certify() takes both.")
-        pinned = games.FREE if policy is None else games.POLICY_PINNED
-        pinned = pinned if belief is None else games.BELIEF_PINNED
-        self.game = Game(pairs, log_reference, gamma, pinned)
-        self.policy = None if policy is None else self.read_policy(policy)
-        self.belief = None if belief is None else self.read_belief(belief)
+        if policy is None:
+            return games.FREE if belief is None else games.BELIEF_PINNED
+        self.policy = self.read_policy(policy)
+        return games.POLICY_PINNED
 
     def read_policy(self, policy: ArrayLike) -> Array:
         """A user's policy, checked."""
@@ -67,6 +58,11 @@ class Problem:
 
         Weights over hypotheses alone go to each one's best actions, in equal parts.
         """
+        if not self.models.hypotheses:
+            raise InputError(
+                "This class has no list of hypotheses to put a belief on. To bound what a policy "
+                "guarantees, solve AIR(arms, eta, policy=...); for a Beta belief, use assess."
+            )
         pairs, axes = self.game.pairs, self.models.axes[:2]
         if pairs.kind == games.MATRIX or dimensions(belief) == 1:
             array = checks.distributions(belief, "belief", axes[:1])
@@ -128,9 +124,8 @@ class Problem:
         return self.belief[hypotheses, index]
 
     def _describe(self, *settings: str) -> str:
-        pinned = ["", "policy pinned", "belief pinned"][self.game.pinned]
+        pinned = "policy pinned" if self.policy is not None else ""
+        pinned = "belief pinned" if self.belief is not None else pinned
         barred = "" if self.allowed.all() else f"{self.allowed.sum()} allowed"
-        size = "{:,} hypotheses × {:,} actions".format(*self.models.shape)
-        return (
-            f"{type(self).__name__}({', '.join(filter(None, [size, barred, *settings, pinned]))})"
-        )
+        notes = filter(None, [self.models.size, barred, *settings, pinned])
+        return f"{type(self).__name__}({', '.join(notes)})"

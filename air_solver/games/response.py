@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from air_solver.algebra.product import clear, padded, subtract_product
-from air_solver.compiling.decorators import Array, check_interrupt, formula, passage, routine, step
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import formula, passage, routine, step
+from air_solver.compiling.interrupt import check_interrupt
 from air_solver.games.game import ADVERSARIAL, STOCHASTIC, Game, Pairs, Strategies
 from air_solver.games.terms import count_pairs, dot, pair_value, weigh_cells, weigh_scores
 

@@ -1,35 +1,51 @@
 """Strategies for a problem, with the bracket that they prove."""
 
 import functools
+from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import checks
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
-from air_solver.games.certificate import bayes, bracket
+from air_solver.games.bracket import Bracket
+from air_solver.games.certificate import bayes, certify_listed
 from air_solver.games.game import BY_MODEL, MATRIX, Strategies
 from air_solver.games.problem import Problem
-from air_solver.labels import Axis
+from air_solver.labels import Axis, Key, outcome_position, position_of
 
 
-class Bracketed:
-    """A policy for `problem`, and `lower <= its value <= upper`, proved by the strategies."""
+class Solution(Bracket, ABC):
+    """Both players' strategies for `problem`, and their certificate.
+
+    policy: (K,). steps: how many the solver took.
+    belief: (N, K) over hypothesis and comparator; (N,) for the DEC; an `ArmsBelief` on arms.
+    """
 
     problem: Problem
     policy: Array
-    lower: float
-    upper: float
+    belief: Any
+    steps: int
 
     @property
-    def gap(self) -> float:
-        return self.upper - self.lower
+    @abstractmethod
+    def log_posterior(self) -> Array:
+        """(K, O, S): the update rule, log Q(index | action, outcome)."""
 
-    @property
-    def value(self) -> float:
-        """The middle of the bracket."""
-        return (self.lower + self.upper) / 2
+    def posterior(self, action: Key, outcome: Key) -> Array:
+        """Q(index | action, outcome), which is the next reference."""
+        axes = self.problem.models.axes
+        logs = self._log_posteriors(position_of(action, axes.action))
+        return np.exp(logs[outcome_position(outcome, axes.outcome)])
+
+    def _log_posteriors(self, action: int) -> Array:
+        return self.log_posterior[action]
+
+    @abstractmethod
+    def worst_case(self) -> list[dict[str, Any]]:
+        """The belief as labelled rows, the heaviest first."""
 
     def __repr__(self) -> str:
         played = [a for a in np.argsort(-self.policy, kind="stable") if self.policy[a] >= 5e-5]
@@ -43,18 +59,21 @@ class Bracketed:
         )
 
 
-class Solution(Bracketed):
-    """Both players' strategies and their certificate.
-
-    policy: (K,). belief: (N, K) over hypothesis and comparator; (N,) for the DEC.
-    log_posterior: (K, O, S), the update rule log Q(index | action, outcome).
-    steps: how many the solver took.
-    """
-
+class ListedSolution(Solution):
     def __init__(self, problem: Problem, strategies: Strategies, steps: int = 0) -> None:
         self.problem, self.policy, self.steps = problem, strategies.policy, steps
         self._strategies = strategies
-        self.lower, self.upper = bracket(problem.game, strategies)
+        self.lower, self.upper = certify_listed(problem.game, strategies)
+
+    def worst_case(self) -> list[dict[str, Any]]:
+        models, belief = self.problem.models, self.belief
+        cells = np.argwhere(belief)[np.argsort(-belief[belief != 0], kind="stable")]
+        return [
+            {"hypothesis": models.hypotheses[m]}
+            | ({"comparator": models.actions[comparator[0]]} if comparator else {})
+            | {"probability": belief[m, *comparator]}
+            for m, *comparator in cells.tolist()
+        ]
 
     def support(self) -> tuple[Array, Array, Array]:
         """The belief without its zeros: each pair's index, hypothesis and mass."""
@@ -68,7 +87,7 @@ class Solution(Bracketed):
 
     @property
     def log_posterior(self) -> Array:
-        actions, outcomes = self.problem.models.shape[1:]
+        actions, outcomes = len(self.policy), len(self.problem.models.outcomes)
         if self.problem.game.pairs.kind == MATRIX:
             return np.zeros((actions, outcomes, 1))
         return self._strategies.log_posterior.T.reshape(actions, outcomes, -1)
@@ -98,7 +117,7 @@ def certify(
         logs = bayes(problem.game, packed)[0]
     else:
         logs = _read_log_posterior(problem, log_posterior)
-    return Solution(problem, Strategies(policy.copy(), packed, logs))
+    return ListedSolution(problem, Strategies(policy.copy(), packed, logs))
 
 
 def best_reply(problem: Problem) -> Solution:
@@ -107,7 +126,7 @@ def best_reply(problem: Problem) -> Solution:
     belief = problem.pack(problem.belief)
     log_posterior, by_action = bayes(problem.game, belief)
     best = problem.allowed & (by_action == by_action[problem.allowed].min())
-    return Solution(problem, Strategies(best / best.sum(), belief, log_posterior))
+    return ListedSolution(problem, Strategies(best / best.sum(), belief, log_posterior))
 
 
 def _strategy(name: str, given: Array | None, problem: Problem) -> Array:

@@ -9,7 +9,8 @@ A pair's value is its gradient averaged over the policy, and an action's over th
 
 import math
 
-from air_solver.compiling.decorators import Array, formula, step
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import formula, step
 from air_solver.games.game import STOCHASTIC, Belief, Game, Pairs
 
 
@@ -177,3 +178,14 @@ def starting_mass(game: Game, s: int) -> float:
 def in_order(lower: float, upper: float, rounding: float) -> tuple[float, float]:
     """A bracket with room for its `rounding`. Bounds that have crossed show as much again."""
     return min(lower, upper) - rounding, max(upper, lower) + rounding
+
+
+@step
+def relative_entropy(x: float, y: float) -> float:
+    """x log(x / y) - x + y."""
+    if x == 0:
+        return y
+    excess = (x - y) / y
+    if abs(excess) < 1e-4:
+        return y * excess**2 * (1 / 2 - excess * (1 / 6 - excess / 12))
+    return x * (math.log1p(excess) if abs(excess) < 0.01 else math.log(x / y)) - y * excess

@@ -4,16 +4,16 @@ import functools
 import numbers
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import checks
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
-from air_solver.hypotheses.base import Frozen
-from air_solver.labels import Axis, dimensions, labelled, listed
+from air_solver.hypotheses.base import Models
+from air_solver.labels import Axis, Distinct, dimensions, labelled, listed
 
 MAX_ARMS = 1_000_000
 LEAST_RANGE = 1e-6
@@ -21,18 +21,8 @@ PSEUDO_COUNTS = 0.1, 1e12
 """The Beta parameters that the quadrature supports. Rounding costs it 1e-16 per unit of one."""
 
 
-class ArmAxes(NamedTuple):
-    """A bandit's axes, as the functions of `checks` take them. Real outcomes have no labels."""
-
-    action: Axis
-    outcome: Axis = Axis("outcome", ())
-
-
-class Bandit(Frozen):
+class Bandit(Models):
     """K labelled actions and a prior over their mean rewards. Immutable."""
-
-    axes: ArmAxes
-    reward_range: float
 
     @abstractmethod
     def draw_means(self, generator: np.random.Generator) -> Array:
@@ -50,8 +40,7 @@ class IndependentArms(Bandit):
 
     low: Array
     high: Array
-    prior: Array | None
-    outcomes = ("failure", "success")
+    outcomes = Distinct(("failure", "success"))
 
     def __init__(
         self,
@@ -73,7 +62,7 @@ class IndependentArms(Bandit):
         self.__setstate__(
             {
                 "actions": axis.labels,
-                "axes": ArmAxes(axis, Axis("outcome", self.outcomes)),
+                "payoffs": np.tile([0.0, 1.0], (len(low), 1)),
                 "low": low,
                 "high": high,
                 "prior": prior,
@@ -82,9 +71,8 @@ class IndependentArms(Bandit):
         )
 
     @property
-    def revealed_payoffs(self) -> Array:
-        """(K, 2): what a failure and a success of each arm pay."""
-        return np.tile([0.0, 1.0], (len(self.actions), 1))
+    def size(self) -> str:
+        return f"{len(self.actions):,} independent arms"
 
     @functools.cached_property
     def beta_prior(self) -> Array:

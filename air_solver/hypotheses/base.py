@@ -1,13 +1,61 @@
-"""What every class of hypotheses is: immutable, and determined by its constructor's arguments."""
+"""What every class of hypotheses is, whether it lists them or describes them."""
 
+import functools
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from air_solver.arrays import Array
+from air_solver.errors import InputError
+from air_solver.labels import Axis
 
-class Frozen(ABC):
+Kind = TypeVar("Kind", bound="Models")
+
+
+class Axes(NamedTuple):
+    hypothesis: Axis
+    action: Axis
+    outcome: Axis
+
+
+class Models(ABC):
+    """Immutable, and determined by its constructor's arguments.
+
+    A class that lists no hypotheses has no labels for them, nor has one whose outcomes are the
+    rewards themselves any for those. `payoffs` is (K, O), or None if the class does not say.
+    """
+
+    hypotheses: tuple[str, ...] = ()
     actions: tuple[str, ...]
+    outcomes: tuple[str, ...] = ()
+    prior: Array | None = None
+    payoffs: Array | None
+    reward_range: float
+
+    @functools.cached_property
+    def axes(self) -> Axes:
+        return Axes(*map(Axis, Axes._fields, (self.hypotheses, self.actions, self.outcomes)))
+
+    @property
+    def revealed_payoffs(self) -> Array | None:
+        """(K, O) payoffs whose means are the rewards; None if there are none."""
+        return self.payoffs
+
+    @property
+    def has_prior(self) -> bool:
+        """Whether it was given a prior other than the even one."""
+        return self.prior is not None
+
+    @property
+    def possible(self) -> Array:
+        """(K, O): whether an action can have an outcome."""
+        return np.ones((len(self.actions), len(self.outcomes)), np.bool_)
+
+    @property
+    def size(self) -> str:
+        """In words."""
+        return f"{len(self.actions):,} actions"
 
     @abstractmethod
     def arguments(self) -> dict[str, Any]:
@@ -27,6 +75,9 @@ class Frozen(ABC):
             )
         )
 
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
     def __hash__(self) -> int:
         return hash(self.actions)
 
@@ -39,3 +90,19 @@ class Frozen(ABC):
         for value in fields.values():
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
+
+
+class UnsuitedError(InputError):
+    """A job is not defined on this kind of class."""
+
+
+def expect(models: object, kind: type[Kind], job: str) -> Kind:
+    """`models`, if it is of the kind that a job needs."""
+    if not isinstance(models, kind):
+        raise unsuited(models, job, "a model class" if kind is Models else f"a {kind.__name__}")
+    return models
+
+
+def unsuited(models: object, job: str, needed: str) -> InputError:
+    advice = "" if isinstance(models, Models) else " air.load and air.ModelClass make one."
+    return UnsuitedError(f"{job} needs {needed}, not {type(models).__name__}.{advice}")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import checks
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.hypotheses.arms import broadcast
 from air_solver.labels import Axis, aligned, dimensions, labelled, own_labels

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import checks, labels
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
-from air_solver.hypotheses.arms import ArmAxes, Bandit, action_axis, bounded, broadcast
+from air_solver.hypotheses.arms import Bandit, action_axis, bounded, broadcast
 from air_solver.labels import Axis
 
 
@@ -34,7 +34,7 @@ class GaussianBandit(Bandit):
         reach = np.ptp([centres - 3 * spreads, centres + 3 * spreads])
         shared = {
             "actions": axis.labels,
-            "axes": ArmAxes(axis),
+            "payoffs": np.empty((len(centres), 0)),
             "noise": _scales(_or(given["noise"], 1), "noise", axis),
             "centres": centres,
             "spreads": spreads,

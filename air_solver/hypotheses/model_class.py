@@ -3,29 +3,20 @@
 import functools
 import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import checks
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.hypotheses import families
-from air_solver.hypotheses.base import Frozen
-from air_solver.labels import Axis
+from air_solver.hypotheses.base import Axes, Models
 
 Labels: TypeAlias = Iterable[object] | None
 
 
-class Axes(NamedTuple):
-    """A class's three axes, as the functions of `checks` take them."""
-
-    hypothesis: Axis
-    action: Axis
-    outcome: Axis
-
-
-class ModelClass(Frozen):
+class ModelClass(Models):
     """N hypotheses over K actions and O outcomes. Immutable.
 
     likelihood: (N, K, O), the chance of each outcome of each action under each hypothesis.
@@ -33,16 +24,12 @@ class ModelClass(Frozen):
     hypotheses, actions, outcomes: distinct labels; by default "0", "1", ...
     prior: (N,) weights, rescaled to sum to 1; by default equal.
     payoffs: (K, O), what each outcome of each action pays, if the outcomes reveal the rewards.
+    `reward_range` is the largest mean reward less the smallest, or 1 if they are all equal.
     """
 
     likelihood: Array
     rewards: Array
-    hypotheses: tuple[str, ...]
-    actions: tuple[str, ...]
-    outcomes: tuple[str, ...]
     prior: Array
-    payoffs: Array | None
-    axes: Axes
 
     def __init__(
         self,
@@ -61,10 +48,10 @@ class ModelClass(Frozen):
         likelihood, found = checks.table(likelihood, "likelihood", **names)
         axes, shape = Axes(*found), likelihood.shape
         fields = vars(self)
-        fields["axes"] = axes
         fields["hypotheses"], fields["actions"], fields["outcomes"] = (x.labels for x in axes)
         fields["likelihood"] = checks.distributions(likelihood, "likelihood", axes)
         fields["rewards"] = checks.finite(rewards, "rewards", axes[:2])
+        fields["reward_range"] = float(np.ptp(self.rewards)) or 1.0
         prior = np.ones(shape[0]) if prior is None else prior
         fields["prior"] = checks.weights(prior, "prior", axes.hypothesis)
         fields["payoffs"] = None if payoffs is None else checks.finite(payoffs, "payoffs", axes[1:])
@@ -87,10 +74,17 @@ class ModelClass(Frozen):
         """(N, K, O)."""
         return len(self.hypotheses), len(self.actions), len(self.outcomes)
 
+    @property
+    def size(self) -> str:
+        return "{:,} hypotheses × {:,} actions".format(*self.shape)
+
+    @property
+    def has_prior(self) -> bool:
+        return bool((self.prior != 1 / len(self.prior)).any())
+
     @functools.cached_property
-    def reward_range(self) -> float:
-        """The largest mean reward less the smallest; 1 if they are all equal."""
-        return float(np.ptp(self.rewards)) or 1.0
+    def possible(self) -> Array:
+        return self.likelihood.max(0) > 0
 
     @functools.cached_property
     def revealed_payoffs(self) -> Array | None:

@@ -1,6 +1,5 @@
 """The live agent: the simulator's rules, asked for decisions and told outcomes by you."""
 
-import copy
 import itertools
 import os
 import threading
@@ -12,14 +11,15 @@ from typing import Any, Self, TypeVar, overload
 import numpy as np
 
 from air_solver import checks
-from air_solver.checks import Array
+from air_solver.arrays import Array
+from air_solver.bayes.posterior import Feedback, Round
 from air_solver.errors import InputError
+from air_solver.hypotheses.base import Models, expect
 from air_solver.labels import Key, allowed_mask
 from air_solver.live.decisions import Batch, Decision, Record
 from air_solver.live.log import ANSWERED, COUNTED, DROPPED, PENDING, STAGES, Event, Log, Memos
-from air_solver.live.news import News, Reports, as_ids, as_pairs
+from air_solver.live.news import News, NewsReader, as_ids, as_pairs
 from air_solver.live.status import Status, make_status
-from air_solver.live.storage import codec
 from air_solver.live.storage import session as stores
 from air_solver.live.tally import Tally
 from air_solver.output.csv import Destination, write_csv
@@ -48,7 +48,7 @@ class Agent:
     def __init__(
         self,
         rule: Rule,
-        models: Any,
+        models: Models,
         seed: int | None = None,
         storage: str | os.PathLike[str] | None = None,
     ) -> None:
@@ -56,12 +56,12 @@ class Agent:
         if note := rule.unused_prior(models):
             warnings.warn(note, stacklevel=2)
 
-    def _begin(self, rule: Rule, models: Any, seed: int | None, storage: Any) -> None:
-        codec.describe_class(models)
+    def _begin(self, rule: Rule, models: Models, seed: int | None, storage: Any) -> None:
+        expect(models, Models, "An Agent")
         self.rule, self.models, self.seed = as_rule(rule), models, as_seed(seed)
         self._learner = Learner(rule, models)
         self._everything = allowed_mask(None, models.axes.action)
-        self._reports = Reports(models)
+        self._reader = NewsReader(models)
         self._log, self._tally = Log(), Tally.empty(models)
         self._lock = threading.Lock()
         self._spawn_key: tuple[int, ...] = _SPAWN_KEY
@@ -69,7 +69,7 @@ class Agent:
         self._storage = None
         if storage is not None:
             setup = stores.Setup(rule, models, self.seed, self._spawn_key)
-            parts = self._learner.state, self._log, self._tally
+            parts = self._learner, self._log, self._tally
             self._storage = stores.create(Path(storage).expanduser(), setup, *parts)
 
     @classmethod
@@ -107,10 +107,10 @@ class Agent:
         """
         if counts is None:
             pairs = as_pairs(id, outcome)
-            return self._call(True, self._learn, self._reports.singly, pairs, ANSWERED)
+            return self._call(True, self._learn, self._reader.singly, pairs, ANSWERED)
         if outcome is not None:
             raise InputError("Give an outcome or counts, not both.")
-        return self._call(True, self._learn, self._reports.counted, (id, counts), COUNTED)
+        return self._call(True, self._learn, self._reader.counted, (id, counts), COUNTED)
 
     def drop(self, ids: Any) -> int:
         """Give up, for good, on one or more pending decisions. Returns how many were pending.
@@ -130,7 +130,7 @@ class Agent:
             if ids is None:
                 every = range(1, tally.asked + 1)
                 return list(map(self._record, every, log.rows(every).tolist()))
-            found = (self._reports.known(tally.asked, id) for id in as_ids(ids))
+            found = (self._reader.known(tally.asked, id) for id in as_ids(ids))
             return [self._record(id, log.get(id)) for id in found]
 
         return self._call(False, read)
@@ -149,7 +149,7 @@ class Agent:
         """How many of a batch's decisions took each action, without those that were dropped."""
 
         def read(log: Log, tally: Tally) -> dict[str, int]:
-            rows = self._reports.batch(log, tally.asked, batch)
+            rows = self._reader.batch(log, tally.asked, batch)
             counts = np.bincount(rows["action"][rows["stage"] != DROPPED]).tolist()
             return {self.models.actions[a]: count for a, count in enumerate(counts) if count}
 
@@ -157,7 +157,7 @@ class Agent:
 
     def events(self) -> list[Event]:
         """Every call that changed the experiment, in order, with each plan's policy."""
-        return self._call(False, lambda log, tally: copy.deepcopy(list(log.events())))
+        return self._call(False, lambda log, tally: list(map(Event.copy, log.events())))
 
     def export(self, destination: Destination, pending: bool = False) -> None:
         """Write the log, or only what is pending, as CSV to a path or an open file."""
@@ -175,7 +175,7 @@ class Agent:
         with self._lock:
             if self._storage is None:
                 return work(self._log, self._tally, *arguments)
-            with self._storage.session(self.models, self._learner.state, write) as (log, tally):
+            with self._storage.session(self.models, self._learner, write) as (log, tally):
                 return work(log, tally, *arguments)
 
     def _mask(self, allowed: Iterable[Key] | None) -> Array:
@@ -192,19 +192,18 @@ class Agent:
             self._generator = np.random.Generator(np.random.PCG64(sequence).advance(tally.asked))
         self._drawn = -1  # until every draw below belongs to a decision
         # One step of a rule cannot be left half done, and a copy would cost more than it does.
-        undo = learner.checkpoint() if size > 1 else _nothing
+        saved = learner.save() if size > 1 else {}
         try:
-            learner.plan(mask, policy)
+            learner.plan(_round(tally, mask, size), policy)
             actions, sizes = draw_actions(policy, self._generator, size)
             memos = None
             for action, count in sizes.items():
                 memo = np.zeros(learner.memo_size)
-                for _ in range(count):
-                    learner.remember(action, memo)
+                learner.remember(action, float(count), memo)
                 memos = memos or Memos(memo, size)
                 memos.put(action, memo)
         except BaseException:
-            undo()
+            learner.restore(saved)
             raise
         assert memos is not None
         log.add(range(first, first + size), policy.copy(), mask, actions, memos)
@@ -215,23 +214,27 @@ class Agent:
     def _learn(
         self, log: Log, tally: Tally, read: Callable[..., News], told: Any, stage: int
     ) -> int:
-        news, skipped = read(log, tally.asked, told), 0
-        undo = self._learner.checkpoint() if len(news) > 1 else _nothing
+        (ids, outcomes, groups), learner, skipped = read(log, tally.asked, told), self._learner, 0
+        lessons: Iterable[Any] = groups.items()
+        if not self.rule.pools_outcomes:
+            rows = zip(map(log.get, map(int, ids)), outcomes, strict=True)
+            lessons = (((*row[:3], outcome), 1) for row, outcome in rows)
+        saved = learner.save() if len(ids) > 1 else {}
         try:
-            for batch, action, outcome in news.values():
-                memo = log.memos_of(batch).of(action)
-                skipped += not self._learner.update(action, float(outcome), memo)
+            for (batch, action, probability, outcome), count in lessons:
+                feedback = Feedback(action, float(outcome), float(count), probability, batch - 1)
+                skipped += 0 if learner.update(feedback, log.memos_of(batch).of(action)) else count
         except BaseException:
-            undo()
+            learner.restore(saved)
             raise
         tally.skipped += skipped
-        log.settle(stage, list(news), [outcome for _, _, outcome in news.values()])
-        for _, action, outcome in news.values():
-            tally.note_outcome(action, outcome)
-        return len(news)
+        log.settle(stage, ids, outcomes)
+        for (_, action, _, outcome), count in groups.items():
+            tally.note_outcome(action, outcome, count)
+        return len(ids)
 
     def _drop(self, log: Log, tally: Tally, ids: list[Any]) -> int:
-        known = [self._reports.known(tally.asked, id) for id in ids]
+        known = [self._reader.known(tally.asked, id) for id in ids]
         stages = {id: log.get(id)[3] for id in known}
         for id, stage in stages.items():
             if stage not in (PENDING, DROPPED):
@@ -244,18 +247,18 @@ class Agent:
     def _describe(self, log: Log, tally: Tally, mask: Array) -> Status:
         policy = np.zeros(len(mask))
         # Planning moves a solver's warm start, and so later decisions.
-        undo = self._learner.checkpoint()
+        saved = self._learner.save()
         try:
-            self._learner.plan(mask, policy)
+            self._learner.plan(_round(tally, mask, 1), policy)
             return make_status(self.rule, self.models, self._learner.state, tally, policy)
         finally:
-            undo()
+            self._learner.restore(saved)
 
     def _record(self, id: int, row: tuple[Any, ...]) -> Record:
         batch, action, probability, stage, outcome = row
-        label, shown = self.models.actions[action], self._reports.shown(outcome)
+        label, shown = self.models.actions[action], self._reader.shown(outcome)
         return Record(id, batch, label, probability, STAGES[stage], shown)
 
 
-def _nothing() -> None:
-    pass
+def _round(tally: Tally, mask: Array, size: int) -> Round:
+    return Round(mask, size, tally.asked - tally.answered - tally.dropped, tally.asked)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.live.log import Stage
 
 

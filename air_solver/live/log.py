@@ -1,12 +1,13 @@
 """What a live experiment keeps: its events in order, and where each decision stands."""
 
+import copy
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from air_solver.checks import Array
+from air_solver.arrays import Array
 
 Stage = Literal["pending", "answered", "counted", "dropped"]
 """A "counted" outcome came in a count, so it may be that of a like decision in the same batch."""
@@ -45,6 +46,13 @@ class Event(NamedTuple):
     policy: Array | None = None
     allowed: Array | None = None
     outcomes: Sequence[float] | None = None
+
+    def copy(self) -> "Event":
+        ids = self.ids if isinstance(self.ids, range) else np.asarray(self.ids).tolist()
+        outcomes = None if self.outcomes is None else np.asarray(self.outcomes).tolist()
+        return copy.deepcopy(self._replace(ids=(), outcomes=None))._replace(
+            ids=ids, outcomes=outcomes
+        )
 
 
 class Memos:
@@ -140,14 +148,24 @@ class Log:
         self.memos[first] = memos
         self.recorded.append(Event("asked", time.time(), ids, policy, allowed))
 
-    def settle(self, stage: int, ids: Sequence[int], outcomes: Sequence[float] | None) -> None:
-        """End the wait of some pending decisions."""
-        for i, id in enumerate(ids):
-            page, slot = self.page((id - 1) // PAGE), (id - 1) % PAGE
-            batch, action, probability, _, _ = page.item(slot)
-            page[slot] = batch, action, probability, stage, outcomes[i] if outcomes else np.nan
+    def settle(self, stage: int, ids: Any, outcomes: Any) -> None:
+        """End the wait of some pending decisions. Those that are dropped have no `outcomes`."""
+        if len(ids) == 1:
+            page, slot = self.page((ids[0] - 1) // PAGE), (ids[0] - 1) % PAGE
+            batch, *chosen, _, _ = page.item(slot)
+            page[slot] = batch, *chosen, stage, np.nan if outcomes is None else outcomes[0]
             self._release(batch, 1)
-        if ids:
+        elif len(ids):
+            numbers, slots = np.divmod(np.subtract(ids, 1), PAGE)
+            values = np.full(len(ids), np.nan) if outcomes is None else np.asarray(outcomes)
+            order, batches = np.argsort(numbers, kind="stable"), []
+            for run in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
+                page, places = self.page(numbers.item(run[0])), slots[run]
+                page["stage"][places], page["outcome"][places] = stage, values[run]
+                batches.append(page["batch"][places])
+            for batch, count in np.transpose(np.unique_counts(np.hstack(batches))).tolist():
+                self._release(batch, count)
+        if len(ids):
             self.recorded.append(Event(STAGES[stage], time.time(), ids, None, None, outcomes))
 
     def _release(self, batch: int, count: int) -> None:

@@ -1,14 +1,14 @@
 """Checks of what an agent is told. They change nothing, and return what is news."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from air_solver import checks
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
-from air_solver.hypotheses.model_class import ModelClass
+from air_solver.hypotheses.base import Models
 from air_solver.labels import (
     aligned,
     labelled,
@@ -22,11 +22,16 @@ from air_solver.labels import (
 from air_solver.live.decisions import Record
 from air_solver.live.log import COUNTED, DROPPED, PENDING, Log
 
-News: TypeAlias = dict[int, tuple[int, int, float]]
-"""Pending decisions by id, each with its batch, its action and its outcome."""
 
-LARGEST_REWARD = 1e100
-"""Sums of squares of real outcomes must stay finite."""
+class News(NamedTuple):
+    """Pending decisions and their outcomes.
+
+    groups: how many there are of each (batch, action, its probability, outcome), in order.
+    """
+
+    ids: Any
+    outcomes: Any
+    groups: dict[tuple[int, int, float, float], int]
 
 
 def as_pairs(ids: Any, outcomes: Any) -> list[tuple[Any, Any]]:
@@ -62,10 +67,10 @@ def _is_single(value: Any) -> bool:
     return isinstance(value, int | str) or not np.iterable(value) or isinstance(value, Record)
 
 
-class Reports:
+class NewsReader:
     """Reads outcomes against one class."""
 
-    def __init__(self, models: Any) -> None:
+    def __init__(self, models: Models) -> None:
         self.actions, self.outcomes = models.axes.action, models.axes.outcome
         # The ints that can only be positions, which need no second look.
         self._plain = (
@@ -73,9 +78,7 @@ class Reports:
             if any(x[-1:].isdigit() for x in self.outcomes.labels)
             else range(len(self.outcomes.labels))
         )
-        self._possible = None
-        if isinstance(models, ModelClass):
-            self._possible = (models.likelihood.max(0) > 0).tolist()
+        self._possible = models.possible.tolist()
 
     def known(self, asked: int, id: Any) -> int:
         """An id, or a decision's, if there is such a decision."""
@@ -95,24 +98,26 @@ class Reports:
 
     def singly(self, log: Log, asked: int, pairs: Iterable[tuple[Any, Any]]) -> News:
         """The news in (id, outcome) pairs."""
-        news: News = {}
+        news: dict[int, float] = {}
+        groups: dict[Any, int] = {}
         for given, told in pairs:
-            batch, action, _, stage, known = log.get(id := self.known(asked, given))
+            batch, action, probability, stage, known = log.get(id := self.known(asked, given))
             try:
                 outcome = self._outcome(action, told)
             except InputError as error:
                 raise InputError(f"Decision {id}: {error}") from None
             if stage == DROPPED:
                 raise InputError(f"Decision {id} was dropped, so it takes no outcome.")
-            if stage == PENDING:
-                known = news.setdefault(id, (batch, action, outcome))[2]
-            if known != outcome:
+            if stage == PENDING and id not in news:
+                news[id], group = outcome, (batch, action, probability, outcome)
+                groups[group] = groups.get(group, 0) + 1
+            elif (known := news.get(id, known)) != outcome:
                 how = ", from its batch's counts" if stage == COUNTED else ""
                 raise InputError(
                     f"Decision {id} already has the outcome {self.shown(known)!r}{how}, "
                     f"so it cannot have {self.shown(outcome)!r}."
                 )
-        return news
+        return News(list(news), list(news.values()), groups)
 
     def counted(self, log: Log, asked: int, report: tuple[Any, Any]) -> News:
         """The news in a batch and its counts, {action: {outcome: count}} or {action: successes}.
@@ -131,20 +136,27 @@ class Reports:
         totals = {position_of(key, self.actions): told for key, told in counts.items()}
         if len(totals) < len(counts):
             raise InputError("counts names an action twice.")
-        news: News = {}
-        for action, told in totals.items():
+        found = np.full(len(rows), -1)
+        groups: dict[Any, int] = {}
+        for action, told in sorted(totals.items()):
             places = order[ends[action] : ends[action + 1]]
             try:
-                outcomes = self._shared_out(action, rows[places], told)
+                new = self._shared_out(action, rows[places], told)
             except InputError as error:
                 where = f'Batch {first}, action "{self.actions.labels[action]}"'
                 raise InputError(f"{where}: {error}") from None
-            ids = first + places[rows["stage"][places] == PENDING]
-            news |= {id: (first, action, x) for id, x in zip(ids.tolist(), outcomes, strict=True)}
-        return dict(sorted(news.items()))
+            # Outcomes are interleaved, so that no rule sees a run of them that never happened.
+            turns = np.concatenate([(np.arange(n) + 0.5) / max(n, 1) for n in new])
+            outcomes = np.repeat(np.arange(len(new)), new)[turns.argsort(kind="stable")]
+            found[places[rows["stage"][places] == PENDING]] = outcomes
+            for outcome in np.flatnonzero(new).tolist():
+                groups[first, action, rows["probability"].item(places[0]), outcome] = new.item(
+                    outcome
+                )
+        return News(first + np.flatnonzero(found >= 0), found[found >= 0], groups)
 
-    def _shared_out(self, action: int, rows: Array, told: Any) -> list[int]:
-        """For the pending rows, the outcomes that the counts hold beyond those known."""
+    def _shared_out(self, action: int, rows: Array, told: Any) -> Array:
+        """How many of each outcome the counts hold, beyond those that the rows have."""
         size, labels = np.count_nonzero(rows["stage"] != DROPPED), self.outcomes.labels
         if not hasattr(told, "items"):
             if (success := success_of(labels)) is None:
@@ -169,20 +181,12 @@ class Reports:
                 f"{labels[outcome]!r} has been told {counts[outcome] - new.min():,} times, "
                 f"so its count cannot be {counts[outcome]:,}."
             )
-        # Outcomes are interleaved, so that no rule sees a run of them that never happened.
-        turns = np.concatenate([(np.arange(n) + 0.5) / max(n, 1) for n in new])
-        return np.repeat(np.arange(len(new)), new)[turns.argsort(kind="stable")].tolist()
+        return new
 
     def _outcome(self, action: int, told: Any) -> float:
-        if not self.outcomes.labels:
-            if not isinstance(told, checks.REAL) or not -LARGEST_REWARD < told < LARGEST_REWARD:
-                raise InputError(
-                    f"the outcome must be the reward, a finite number, not {shown(told)}."
-                )
-            return float(told)
         if type(told) is not int or told not in self._plain:
-            told = outcome_position(told, self.outcomes)
-        if self._possible and not self._possible[action][told]:
+            told = checks.outcome(told, self.outcomes)
+        if self.outcomes.labels and not self._possible[action][told]:
             raise InputError(
                 f'under no hypothesis does action "{self.actions.labels[action]}" have the '
                 f'outcome "{self.outcomes.labels[told]}".'

@@ -9,6 +9,7 @@ from air_solver.errors import InputError
 from air_solver.files import source
 from air_solver.files.tables import cells
 from air_solver.files.tables.table import Table, read_table
+from air_solver.hypotheses.base import Models
 from air_solver.labels import Axis, answer, position_of, success_of
 from air_solver.live.agent import Agent
 
@@ -47,7 +48,7 @@ def _amount(text: str) -> float | str:
         return text
 
 
-def typed_outcome(text: str, models: Any, decimal: str | None = None) -> str | float:
+def typed_outcome(text: str, models: Models, decimal: str | None = None) -> str | float:
     """An outcome's label, for which yes and no or 1 and 0 may stand; or a Gaussian reward."""
     axis = models.axes.outcome
     if not axis.labels:
@@ -143,11 +144,11 @@ def _whole_numbers(table: Table, j: int) -> list[int]:
     return values.astype(np.int64).tolist()
 
 
-def _actions(table: Table, j: int, models: Any) -> list[str]:
+def _actions(table: Table, j: int, models: Models) -> list[str]:
     return _each(table, j, lambda text: typed_label(text, models.axes.action))
 
 
-def _outcomes(table: Table, j: int, models: Any) -> list[Any]:
+def _outcomes(table: Table, j: int, models: Models) -> list[Any]:
     return _each(table, j, lambda text: typed_outcome(text, models, table.decimal))
 
 

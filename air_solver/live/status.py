@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from air_solver.checks import Array
+from air_solver.arrays import Array
+from air_solver.hypotheses.base import Models
 from air_solver.live import fit
 from air_solver.live.tally import Tally
 from air_solver.rules.rule import Rule
@@ -76,7 +77,7 @@ class Status:
         return "\n".join(lines + [textwrap.fill(text, 88) for text in paragraphs])
 
 
-def make_status(rule: Rule, models: Any, state: Any, tally: Tally, policy: Array) -> Status:
+def make_status(rule: Rule, models: Models, state: Any, tally: Tally, policy: Array) -> Status:
     """The status of a state that has just planned `policy`, from the totals alone."""
     seen = np.array(tally.seen, dtype=float)
     over, weights = rule.weights(state) or (None, np.empty(0))
@@ -112,11 +113,11 @@ def make_status(rule: Rule, models: Any, state: Any, tally: Tally, policy: Array
     )
 
 
-def _mean_rewards(models: Any, seen: Array) -> Array:
+def _mean_rewards(models: Models, seen: Array) -> Array:
     if not models.axes.outcome.labels:
         return np.where(seen[:, 0] > 0, seen[:, 1], np.nan)
     # Payoffs that were only fitted to the mean rewards are not what anybody was paid.
-    payoffs = models.payoffs if hasattr(models, "payoffs") else models.revealed_payoffs
+    payoffs = models.payoffs
     with np.errstate(invalid="ignore"):
         return (seen * (np.nan if payoffs is None else payoffs)).sum(1) / seen.sum(1)
 

@@ -1,9 +1,10 @@
 """Running totals over an experiment's log, so that no call has to go through it."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
-from air_solver.checks import Array
+from air_solver.arrays import Array
+from air_solver.hypotheses.base import Models
 
 
 @dataclass(slots=True)
@@ -21,7 +22,7 @@ class Tally:
     unrecorded: int = 0  # the first decisions, of which an older format kept no plans
 
     @classmethod
-    def empty(cls, models: Any) -> Self:
+    def empty(cls, models: Models) -> Self:
         columns = len(models.axes.outcome.labels) or 3
         return cls([0] * len(models.actions), [[0] * columns for _ in models.actions])
 
@@ -33,13 +34,14 @@ class Tally:
         self.first_allowed = self.first_allowed or allowed
         self.allowed_varied |= allowed != self.first_allowed
 
-    def note_outcome(self, action: int, outcome: float) -> None:
+    def note_outcome(self, action: int, outcome: float, repeats: int) -> None:
         """Count a position, which is an int, or take in a real number, which is a float."""
-        self.answered += 1
+        self.answered += repeats
         if isinstance(outcome, int):
-            self.seen[action][outcome] += 1
+            self.seen[action][outcome] += repeats
             return
         # Welford's update, which loses no digits to a large mean.
         count, mean, squares = self.seen[action]
-        shifted = mean + (outcome - mean) / (count + 1)
-        self.seen[action] = [count + 1, shifted, squares + (outcome - mean) * (outcome - shifted)]
+        shifted = mean + (outcome - mean) * repeats / (count + repeats)
+        squares += repeats * (outcome - mean) * (outcome - shifted)
+        self.seen[action] = [count + repeats, shifted, squares]

@@ -1,10 +1,12 @@
 """The built-in rules by name, for the command line and for storage."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from air_solver import checks
 from air_solver.errors import InputError
+from air_solver.hypotheses.base import Models, UnsuitedError
 from air_solver.rules.baselines.importance import Exp3, TsallisINF
 from air_solver.rules.baselines.ucb import UCB, Greedy
 from air_solver.rules.baselines.uniform import Uniform
@@ -55,6 +57,16 @@ def make_rule(name: str, settings: Mapping[str, Any] | None = None) -> Rule:
             known = f"its settings are {', '.join(fields)}" if fields else "it has none"
             raise InputError(f'The rule {name} has no setting "{setting}"; {known}.')
     return RULES[base](**{**preset, **(settings or {})})
+
+
+def playable(names: Iterable[str], models: Models) -> list[Rule]:
+    """Those of the rules named that can play on a class."""
+    rules = []
+    for rule in map(make_rule, names):
+        with contextlib.suppress(UnsuitedError):
+            rule.start(models)
+            rules.append(rule)
+    return rules
 
 
 def catalogue_name(rule: Rule) -> str:

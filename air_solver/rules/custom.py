@@ -1,17 +1,17 @@
 """The short way to write a rule of your own, in plain Python."""
 
 import copy
-import math
 from abc import abstractmethod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import checks
-from air_solver.checks import Array
-from air_solver.errors import InputError
-from air_solver.rules.rule import Rule
+from air_solver.arrays import Array
+from air_solver.bayes.posterior import Feedback, Round
+from air_solver.hypotheses.base import Models
+from air_solver.rules.rule import Rule, State
 
 
 class CustomRule(Rule):
@@ -21,7 +21,7 @@ class CustomRule(Rule):
     The simulator draws the action: a policy that uses no randomness is reproduced by the seed.
     """
 
-    def begin(self, models: Any) -> None:
+    def begin(self, models: Models) -> None:
         """Set up for a new run."""
 
     @abstractmethod
@@ -35,47 +35,31 @@ class CustomRule(Rule):
         The outcome is a position, or on a Gaussian bandit the reward observed.
         """
 
-    def start(self, models: Any) -> Any:
+    def start(self, models: Models) -> Any:
         return CustomState(copy.deepcopy(self), models)
 
-    def memo_size(self, models: Any) -> int:
-        return 1
+
+class _Attributes(NamedTuple):
+    rule: Array  # of one object
 
 
-class CustomState:
-    """Gives a `CustomRule` the methods of a `State`, and checks its policies."""
+class CustomState(State):
+    """Plays a `CustomRule`, and checks its policies."""
 
-    def __init__(self, rule: CustomRule, models: Any) -> None:
-        self.rule = rule
-        self._actions = models.axes.action
-        self._outcome_type = int if hasattr(models, "outcomes") else float
-        self._policy = np.zeros(len(models.actions))
+    def __init__(self, rule: CustomRule, models: Models) -> None:
+        self.memory, self._axes = _Attributes(np.empty(1, object)), models.axes
+        self.memory.rule[0] = rule
         rule.begin(models)
 
-    @property
-    def memory(self) -> Any:
-        raise InputError(
-            f"{self.rule.name} keeps its state in a Python object, which cannot be stored or "
-            "branched. For that, subclass Rule and give its state a `memory`."
-        )
-
-    def plan(self, allowed: Array, policy: Array) -> None:
-        name = f"{self.rule.name}.policy()"
-        chances = checks.distributions(self.rule.policy(), name, [self._actions])
+    def plan(self, round: Round, policy: Array) -> None:
+        (rule,), allowed = self.memory.rule, round.allowed
+        chances = checks.distributions(rule.policy(), f"{rule.name}.policy()", [self._axes.action])
         if not allowed.all():
             chances = chances * allowed if chances[allowed].any() else allowed * 1.0
             chances /= chances.sum()
-        policy[:] = self._policy = chances
+        policy[:] = chances
 
-    def draw(self, allowed: Array, generator: np.random.Generator) -> int:
-        return -1
-
-    def remember(self, action: int, memo: Array) -> None:
-        memo[0] = self._policy[action]
-
-    def update(self, action: int, outcome: float, memo: Array) -> bool:
-        self.rule.learn(int(action), self._outcome_type(outcome), float(memo[0]))
+    def update(self, feedback: Feedback, memo: Array) -> bool:
+        outcome = int(feedback.outcome) if self._axes.outcome.labels else float(feedback.outcome)
+        self.memory.rule[0].learn(int(feedback.action), outcome, float(feedback.probability))
         return True
-
-    def certificate(self) -> float:
-        return math.nan

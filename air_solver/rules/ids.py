@@ -3,41 +3,32 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from air_solver.bayes.assess import chances_of_best, start_bandit
-from air_solver.bayes.information import Profile, empty_profile, measure, minimise_ratio
-from air_solver.bayes.listed import (
-    Posterior,
-    PosteriorMemory,
-    condition,
-    list_pairs,
-    posterior_weights,
-    start_posterior,
-)
-from air_solver.checks import Array
+from air_solver.arrays import Array
+from air_solver.bayes.catalogue import posterior_of
+from air_solver.bayes.information import minimise_ratio
+from air_solver.bayes.posterior import Feedback, Posterior, Round, Standings
 from air_solver.errors import InputError
-from air_solver.hypotheses.arms import Bandit
+from air_solver.hypotheses.base import Models
 from air_solver.rules.payoffs import revealed_payoffs
-from air_solver.rules.rule import Guarantee, Rule, compiled_state
+from air_solver.rules.rule import compiled_state
+from air_solver.rules.thompson import BayesianRule
 
 
 @compiled_state
 class IDSState(NamedTuple):
-    memory: PosteriorMemory
     posterior: Posterior
-    profile: Profile
+    standings: Standings
 
-    def plan(self, allowed: Array, policy: Array) -> None:
-        count = list_pairs(self.posterior, self.memory.log_weights, allowed)
-        measure(self.profile, self.posterior.belief, count)
-        minimise_ratio(self.profile.regret, self.profile.information, allowed, policy)
+    def plan(self, round: Round, policy: Array) -> None:
+        self.posterior.weigh(round, self.standings)
+        minimise_ratio(self.standings.regret, self.standings.information, round.allowed, policy)
 
-    def update(self, action: int, outcome: float, memo: Array) -> bool:
-        log_likelihood = self.posterior.log_likelihood[action, int(outcome)]
-        return condition(self.memory.log_weights, log_likelihood)
+    def update(self, feedback: Feedback, memo: Array) -> bool:
+        return self.posterior.condition(feedback)
 
 
 @dataclass(frozen=True)
-class IDS(Rule):
+class IDS(BayesianRule):
     """Play the policy with the least (expected regret)² / (information about the best action).
 
     variance: measure information by the variance of an action's mean reward given the best
@@ -51,22 +42,12 @@ class IDS(Rule):
         if not isinstance(self.variance, bool):
             raise InputError(f"variance must be True or False, not {self.variance!r}.")
 
-    def start(self, models: Any) -> Any:
-        if isinstance(models, Bandit):
-            return start_bandit(models, directed=True, by_variance=self.variance)
+    def start(self, models: Models) -> Any:
         if self.variance:
             revealed_payoffs(models, self.name)
-        return IDSState(*start_posterior(models), empty_profile(models, self.variance))
+        posterior = posterior_of(models, "variance" if self.variance else "gain")
+        return IDSState(posterior, Standings.empty(len(models.actions)))
 
     @property
     def name(self) -> str:
         return "IDS (variance)" if self.variance else "IDS"
-
-    @property
-    def guarantee(self) -> Guarantee:
-        return "bayesian"
-
-    def weights(self, state: Any) -> tuple[str, Array] | None:
-        if isinstance(state, IDSState):
-            return "hypothesis", posterior_weights(state.memory)
-        return "action", chances_of_best(state)

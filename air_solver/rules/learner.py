@@ -1,51 +1,71 @@
-"""A rule's state, as the live agent drives it from Python."""
+"""A rule's state, as Python drives it: for the live agent, and for enumerating histories."""
 
 import copy
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
-import numba
 import numpy as np
-from numba.extending import is_jitted
 
-from air_solver.live.storage import codec
-from air_solver.rules.custom import CustomState
+from air_solver.arrays import Array
+from air_solver.bayes.posterior import Feedback, Round
+from air_solver.compiling.parts import Method, is_compiled, memory_of
+from air_solver.hypotheses.base import Models
 from air_solver.rules.rule import Rule
 
 
 class Learner:
-    """`plan`, `remember` and `update` are the state's, and take exactly the types of `State`'s."""
+    """Its methods are the state's, and take exactly the types of `State`'s.
 
-    def __init__(self, rule: Rule, models: Any) -> None:
-        self.models = models
+    memory: the arrays that carry the run over, by name. They are the state's own, not copies.
+    """
+
+    def __init__(self, rule: Rule, models: Models) -> None:
         self.state = rule.start(models)
-        self.memo_size = rule.memo_size(models)
+        self.memory, self.memo_size = memory_of(self.state), self.state.memo_size
 
     @functools.cached_property
     def plan(self) -> Callable[..., None]:
-        return self._bound("plan", np.ones(1, np.bool_), np.ones(1))
+        return self._bound("plan", Round(np.ones(1, np.bool_)), np.ones(1))
 
     @functools.cached_property
     def remember(self) -> Callable[..., None]:
-        return self._bound("remember", 0, np.ones(1))
+        return self._bound("remember", 0, 1.0, np.ones(1))
 
     @functools.cached_property
     def update(self) -> Callable[..., bool]:
-        return self._bound("update", 0, 0.0, np.ones(1))
+        return self._bound("update", Feedback(0, 0.0), np.ones(1))
+
+    @functools.cached_property
+    def certificate(self) -> Callable[[], float]:
+        return self._bound("certificate")
 
     def _bound(self, name: str, *examples: object) -> Callable[..., Any]:
-        """Numba takes longer to work out a state's type than a cheap rule to run; do it once."""
-        method: Any = getattr(type(self.state), name, None)
-        if not is_jitted(method):
+        method = getattr(type(self.state), name, None)
+        if not (isinstance(method, Method) and is_compiled(self.state)):
             return getattr(self.state, name)
-        signature = tuple(map(numba.typeof, (self.state, *examples)))
-        return functools.partial(method.compile(signature), self.state)
+        return functools.partial(method.specialised(self.state, *examples), self.state)
 
-    def checkpoint(self) -> Callable[[], None]:
-        """A function that takes the state back to where it is now."""
-        if isinstance(self.state, CustomState):
-            saved = copy.deepcopy(vars(self.state), {id(self.models): self.models})
-            return functools.partial(vars(self.state).update, saved)
-        saved = copy.deepcopy(codec.memory_of(self.state))
-        return functools.partial(codec.restore_memory, self.state, saved)
+    def save(self) -> dict[str, Array]:
+        return {name: _copy(array) for name, array in self.memory.items()}
+
+    def restore(self, saved: Mapping[str, Array]) -> None:
+        for name, array in saved.items():
+            self.memory[name][...] = _copy(array) if array.dtype.hasobject else array
+
+    def resume(self, stored: Mapping[str, Array]) -> None:
+        """`restore`, with checks. A solver's hints, named warm_*, are taken only if all fit."""
+        hints = {name for name in self.memory if name.startswith("warm_") or ".warm_" in name}
+        misfits = {
+            name
+            for name, ours in self.memory.items()
+            if name not in stored
+            or (stored[name].shape, stored[name].dtype) != (ours.shape, ours.dtype)
+        }
+        if misfits - hints:
+            raise ValueError(f'the rule\'s "{min(misfits - hints)}" is missing or misshapen')
+        self.restore({x: stored[x] for x in self.memory.keys() - (hints if misfits else set())})
+
+
+def _copy(array: Array) -> Array:
+    return copy.deepcopy(array) if array.dtype.hasobject else array.copy()

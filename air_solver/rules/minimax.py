@@ -1,28 +1,53 @@
 """Adaptive minimax sampling and adaptive posterior sampling, by comparator and by hypothesis."""
 
-import copy
 from dataclasses import dataclass
-from typing import Any, ClassVar
-
-import numpy as np
+from typing import Any, ClassVar, NamedTuple
 
 from air_solver import checks
-from air_solver.checks import Array
-from air_solver.errors import InputError
+from air_solver.arrays import Array
+from air_solver.bayes.posterior import Feedback, Round
 from air_solver.games import game as games
-from air_solver.games.air import AIR, ENVIRONMENTS, MAIR
-from air_solver.games.arms.solution import require_adversarial
-from air_solver.games.game import Belief, Strategies
+from air_solver.games.air import ENVIRONMENTS
 from air_solver.games.solution import Solution
-from air_solver.hypotheses.arms import IndependentArms
-from air_solver.hypotheses.model_class import ModelClass
-from air_solver.rules.games.arms import ArmsState, latest_solution, start_arms
-from air_solver.rules.games.listed import start_saddle
-from air_solver.rules.ledger import ETA, UNCERTIFIED
-from air_solver.rules.rule import Guarantee, Rule
-from air_solver.solvers.arms.solve import require_newton
+from air_solver.hypotheses.base import Models
+from air_solver.rules.games.catalogue import game_of
+from air_solver.rules.games.game import RoundGame
+from air_solver.rules.ledger import Ledger
+from air_solver.rules.reference import Reference
+from air_solver.rules.rule import Guarantee, Rule, compiled_state
 from air_solver.solvers.solve import choose_solver
 from air_solver.solvers.solver import Solver
+
+
+@compiled_state
+class MinimaxState(NamedTuple):
+    game: RoundGame
+    ledger: Ledger
+    reference: Reference
+    pinned: bool
+
+    @property
+    def memo_size(self) -> int:
+        return self.game.memo_size
+
+    def plan(self, round: Round, policy: Array) -> None:
+        game, ledger = self.game, self.ledger
+        game.pose(round)
+        eta = self.reference.learning_rate(ledger)
+        self.reference.tilt(ledger, eta, game.log_reference)
+        ledger.note(eta, game.solve(eta, self.pinned, ledger.tol, policy))
+
+    def remember(self, action: int, repeats: float, memo: Array) -> None:
+        latest = self.ledger.latest[0]
+        self.ledger.book(self.game.log_reference, repeats)
+        self.game.write_scores(action, latest.eta, latest.upper, memo)
+
+    def update(self, feedback: Feedback, memo: Array) -> bool:
+        self.game.credit(feedback, memo, self.ledger.scores)
+        return True
+
+    def certificate(self) -> float:
+        return self.ledger.certificate()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +62,8 @@ class SaddleRule(Rule):
     tol: float | None = None
     solver: Solver | None = None
 
-    pinned: ClassVar[int] = games.FREE
+    pinned: ClassVar[bool] = False
+    uses_prior, pools_outcomes = False, True
 
     def __post_init__(self) -> None:
         choose_solver(self.solver)
@@ -57,53 +83,21 @@ class SaddleRule(Rule):
     def guarantee(self) -> Guarantee:
         return "adversarial" if self.kind == games.ADVERSARIAL else "stochastic"
 
-    @property
-    def uses_prior(self) -> bool:
-        return False
-
-    def start(self, models: Any) -> Any:
-        if not isinstance(models, ModelClass | IndependentArms):
-            raise InputError(f"{self.name} needs a ModelClass, not {type(models).__name__}.")
+    def start(self, models: Models) -> Any:
         solver = choose_solver(self.solver)
-        tol = solver.tolerance(self.tol, models.reward_range)
-        if isinstance(models, IndependentArms):
-            require_adversarial(self.kind, self.name)
-            steps = require_newton(solver).max_steps
-            return start_arms(models, self.pinned == games.POLICY_PINNED, self.eta, tol, steps)
-        return start_saddle(models, self.kind, self.pinned, self.eta, tol, solver)
-
-    def memo_size(self, models: Any) -> int:
-        if not isinstance(models, ModelClass):
-            return 2 * len(models.actions)
-        hypotheses, actions, outcomes = models.shape
-        return outcomes * (hypotheses if self.kind == games.BY_MODEL else actions)
-
-    def uncertified(self, state: Any) -> int:
-        return int(state.memory.totals[UNCERTIFIED])
-
-    def weights(self, state: Any) -> tuple[str, Array] | None:
-        """The reference of the latest plan."""
-        noun = "hypothesis" if self.kind == games.BY_MODEL else "action"
-        weights = np.exp(state.log_reference)
-        return noun, weights / weights.sum()
-
-    def solution(self, models: Any, state: Any) -> Any:
-        if isinstance(state, ArmsState):
-            return latest_solution(models, state)
-        memory = state.memory
-        belief = Belief(memory.warm_starts, memory.warm_hypotheses, memory.warm_mass)
-        strategies = copy.deepcopy(Strategies(memory.warm_policy, belief, state.log_posterior))
-        problem = self._problem(
-            models,
-            eta=float(state.latest[ETA]),
-            log_reference=state.log_reference,
-            allowed=state.pairs.allowed,
-            policy=strategies.policy if self.pinned == games.POLICY_PINNED else None,
+        game = game_of(models, self.kind, solver, self.name)
+        ledger = Ledger.empty(
+            len(game.log_reference), solver.tolerance(self.tol, models.reward_range)
         )
-        return Solution(problem, strategies)
+        reference = Reference.of(self.eta, game.paired, models.reward_range, game.damped)
+        return MinimaxState(game, ledger, reference, self.pinned)
 
-    def _problem(self, models: ModelClass, **settings: Any) -> AIR | MAIR:
-        return MAIR(models, **settings)
+    def weights(self, state: MinimaxState) -> tuple[str, Array]:
+        return state.game.weights()
+
+    def solution(self, models: Models, state: MinimaxState) -> Solution:
+        eta, lower, upper = state.ledger.latest.item()
+        return state.game.solution(models, eta, self.pinned, lower, upper)
 
 
 @dataclass(frozen=True)
@@ -119,9 +113,6 @@ class ComparatorRule(SaddleRule):
     @property
     def kind(self) -> int:
         return ENVIRONMENTS[self.environment]
-
-    def _problem(self, models: ModelClass, **settings: Any) -> AIR | MAIR:
-        return AIR(models, environment=self.environment, **settings)
 
 
 class AMS(ComparatorRule):
@@ -140,7 +131,7 @@ class APS(ComparatorRule):
     Its settings are those of `AMS`.
     """
 
-    pinned = games.POLICY_PINNED
+    pinned = True
 
 
 class MAMS(SaddleRule):
@@ -150,4 +141,4 @@ class MAMS(SaddleRule):
 class MAPS(SaddleRule):
     """`APS` on `MAIR`: draw a hypothesis from the reference, and play its best action."""
 
-    pinned = games.POLICY_PINNED
+    pinned = True

@@ -1,14 +1,13 @@
 """Rewards as seen by the rules that learn from them directly."""
 
-from typing import Any
-
 import numpy as np
 
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
+from air_solver.hypotheses.base import Models
 
 
-def revealed_payoffs(models: Any, rule: str) -> Array:
+def revealed_payoffs(models: Models, rule: str) -> Array:
     """What each outcome of each action pays, (K, O); refuses a class that hides its rewards."""
     payoffs = models.revealed_payoffs
     if payoffs is None:
@@ -19,9 +18,9 @@ def revealed_payoffs(models: Any, rule: str) -> Array:
     return payoffs
 
 
-def unit_losses(models: Any, rule: str) -> Array:
+def unit_losses(models: Models, rule: str) -> Array:
     """(K, O) losses in [0, 1]: 0 for the best payoff, and 1 for the worst."""
-    if not hasattr(models, "outcomes"):
+    if not models.outcomes:
         raise InputError(
             f"{rule} needs bounded rewards, and Gaussian ones are not. Use UCB, IDS or Thompson."
         )

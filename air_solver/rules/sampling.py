@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from air_solver.checks import Array
-from air_solver.compiling.decorators import kernel
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import formula
 
 
-@kernel
+@formula
 def sample(distribution: Array, uniform: float) -> int:
     """The position at which the cumulative probability passes `uniform`, a number in [0, 1).
 

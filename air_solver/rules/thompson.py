@@ -3,51 +3,45 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from air_solver.bayes.assess import chances_of_best, start_bandit
-from air_solver.bayes.listed import (
-    Posterior,
-    PosteriorMemory,
-    condition,
-    list_pairs,
-    posterior_weights,
-    start_posterior,
-)
-from air_solver.checks import Array
-from air_solver.hypotheses.arms import Bandit
+import numpy as np
+
+from air_solver.arrays import Array
+from air_solver.bayes.catalogue import posterior_of
+from air_solver.bayes.posterior import Feedback, Posterior, Round
+from air_solver.hypotheses.base import Models
 from air_solver.rules.rule import Guarantee, Rule, compiled_state
 
 
 @compiled_state
 class ThompsonState(NamedTuple):
-    memory: PosteriorMemory
     posterior: Posterior
 
-    def plan(self, allowed: Array, policy: Array) -> None:
-        belief = self.posterior.belief
-        for a in range(len(policy)):
-            policy[a] = 0.0
-        for pair in range(list_pairs(self.posterior, self.memory.log_weights, allowed)):
-            policy[belief.comparator[pair]] += belief.mass[pair]
+    def plan(self, round: Round, policy: Array) -> None:
+        self.posterior.rank(round, policy)
 
-    def update(self, action: int, outcome: float, memo: Array) -> bool:
-        log_likelihood = self.posterior.log_likelihood[action, int(outcome)]
-        return condition(self.memory.log_weights, log_likelihood)
+    def draw(self, round: Round, generator: np.random.Generator) -> int:
+        return self.posterior.sample(round, generator)
+
+    def update(self, feedback: Feedback, memo: Array) -> bool:
+        return self.posterior.condition(feedback)
 
 
-@dataclass(frozen=True)
-class Thompson(Rule):
-    """Play each action with the posterior probability that it is the best."""
+class BayesianRule(Rule):
+    """A rule whose state is a `posterior`, and little else."""
 
-    def start(self, models: Any) -> Any:
-        if isinstance(models, Bandit):
-            return start_bandit(models, directed=False)
-        return ThompsonState(*start_posterior(models))
+    pools_outcomes = True
 
     @property
     def guarantee(self) -> Guarantee:
         return "bayesian"
 
-    def weights(self, state: Any) -> tuple[str, Array] | None:
-        if isinstance(state, ThompsonState):
-            return "hypothesis", posterior_weights(state.memory)
-        return "action", chances_of_best(state)
+    def weights(self, state: Any) -> tuple[str, Array]:
+        return state.posterior.summary()
+
+
+@dataclass(frozen=True)
+class Thompson(BayesianRule):
+    """Play each action with the posterior probability that it is the best."""
+
+    def start(self, models: Models) -> Any:
+        return ThompsonState(posterior_of(models))

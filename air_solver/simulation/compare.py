@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from air_solver.errors import InputError
-from air_solver.hypotheses.arms import Bandit, IndependentArms
-from air_solver.hypotheses.model_class import ModelClass
-from air_solver.rules.catalogue import make_rule
+from air_solver.hypotheses.base import Models, expect
+from air_solver.rules.catalogue import playable
 from air_solver.rules.rule import Rule
 from air_solver.simulation.comparison import Comparison
 from air_solver.simulation.simulate import DEFAULT_HORIZON, as_rule, as_seed, plan_study, run_study
@@ -19,8 +18,8 @@ DEFAULT_TRUTHS = (None, Switch())
 
 
 def compare(
-    rules: Iterable[Rule] | Mapping[str, Rule] | ModelClass | Bandit | None = None,
-    models: Any = None,
+    rules: Iterable[Rule] | Mapping[str, Rule] | Models | None = None,
+    models: Models | None = None,
     truth: Truth | Iterable[Truth] | Mapping[str, Truth] = DEFAULT_TRUTHS,
     horizon: int | None = None,
     runs: int = DEFAULT_RUNS,
@@ -40,10 +39,11 @@ def compare(
 
     The other arguments are those of `simulate`.
     """
-    if models is None and isinstance(rules, ModelClass | Bandit):
+    if isinstance(rules, Models):
+        if models is not None:
+            raise InputError("compare takes the rules first, and then the models.")
         rules, models = None, rules
-    if isinstance(rules, ModelClass | Bandit):
-        raise InputError("compare takes the rules first, and then the models.")
+    models = expect(models, Models, "compare")
     named_rules = _labelled(default_rules(models) if rules is None else rules, "rules", as_rule)
     truths = _labelled(truth, "truth", as_environment)
     if horizon is None:
@@ -70,13 +70,8 @@ def compare(
     )
 
 
-def default_rules(models: Any) -> list[Rule]:
-    names = ["ams", "ams-stochastic", "ids", "thompson", "uniform"]
-    if isinstance(models, Bandit):
-        names.remove("ams-stochastic")
-        if not isinstance(models, IndependentArms):
-            names.remove("ams")
-    return [make_rule(name) for name in names]
+def default_rules(models: Models) -> list[Rule]:
+    return playable(["ams", "ams-stochastic", "ids", "thompson", "uniform"], models)
 
 
 def _labelled(given: Any, name: str, check: Any) -> dict[str, Any]:

@@ -7,14 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 from air_solver.errors import plain
 from air_solver.output.csv import Destination, write_csv
-from air_solver.simulation.runs import CERTIFICATE_MEANING, Curve, Runs, standard_error, with_error
+from air_solver.simulation.runs import (
+    CERTIFICATE_MEANING,
+    MeanCurve,
+    Runs,
+    standard_error,
+    with_error,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from air_solver.output.figures import FilePath, Plot
 
-CURVE_COLUMNS = ("truth", "rule", *Curve._fields, "within_guarantee")
+CURVE_COLUMNS = ("truth", "rule", *MeanCurve._fields, "within_guarantee")
 
 
 class Comparison(Mapping[tuple[str, str], Runs]):

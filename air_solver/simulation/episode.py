@@ -1,13 +1,15 @@
 """A simulation's settings, and one run of it that can be advanced any number of rounds."""
 
+import functools
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from air_solver import checks
-from air_solver.rules.rule import Rule, can_draw, is_compiled
-from air_solver.simulation.loop import UNIFORMS_PER_ROUND, Play, Trace, play_rounds
+from air_solver.compiling.parts import is_compiled
+from air_solver.hypotheses.base import Models
+from air_solver.rules.rule import Rule
+from air_solver.simulation.loop import UNIFORMS_PER_ROUND, WAITING, Play, Trace, play_rounds
 from air_solver.simulation.sources import source_of
 from air_solver.simulation.truths import Environment, Worlds
 
@@ -17,23 +19,28 @@ class Study:
     """Everything that decides how run number i goes, and what is kept of it."""
 
     rule: Rule
-    models: Any
+    models: Models
     truth: Environment
     horizon: int
     delay: int
     seed: int
+    batch: int = 1
     stride: int = 1
     keeps_actions: bool = True
     keeps_policies: bool = False
 
     @property
     def lag(self) -> int:
-        """How many rounds after its own an outcome is first used."""
-        return min(self.delay + 1, self.horizon)
+        """The most outcomes that are ever on their way."""
+        return min(self.delay + self.batch, self.horizon)
 
     @property
     def columns(self) -> int:
         return -(-self.horizon // self.stride)
+
+    @functools.cached_property
+    def changes(self) -> bool:
+        return self.truth.changes(source_of(self.models), self.horizon)
 
     def worlds(self) -> Worlds:
         return self.truth.worlds(source_of(self.models), self.horizon)
@@ -42,6 +49,7 @@ class Study:
         actions, recorded = len(self.models.actions), self.horizon * self.keeps_policies
         return Trace(
             regret=np.empty((runs, self.columns)),
+            dynamic_regret=np.empty((runs, self.columns * self.changes)),
             certificate=np.full((runs, self.columns * certified), np.nan),
             actions=np.empty((runs, self.horizon * self.keeps_actions), np.int32),
             outcomes=np.empty((runs, recorded)),
@@ -55,7 +63,7 @@ class Study:
         """Refuse if `copies` traces would not fit in memory."""
         runs, actions = checks.whole(runs, "runs"), len(self.models.actions)
         per_round = 4 * self.keeps_actions + 8 * (1 + actions) * self.keeps_policies
-        size = copies * runs * (16.0 * self.columns + per_round * self.horizon + 8 * actions)
+        size = copies * runs * (24.0 * self.columns + per_round * self.horizon + 8 * actions)
         advice = " (summary=True keeps less)" if self.keeps_actions else ""
         what = f"Keeping {copies * runs:,} runs of {self.horizon:,} rounds{advice}"
         checks.require_memory(size, what)
@@ -71,21 +79,22 @@ class Episode:
         self.world = worlds(self._common)
         self.state = study.rule.start(study.models)
         # A rule that draws for itself uses up random numbers at its own pace.
-        self._private = _stream(study.seed, run, 1) if can_draw(self.state) else None
-        self._loop = play_rounds if is_compiled(self.state) else play_rounds.py_func  # type: ignore[attr-defined]
+        self._private = _stream(study.seed, run, 1)
+        self._loop = play_rounds if is_compiled(self.state) else play_rounds.function  # type: ignore[attr-defined]
         actions, lag = len(study.models.actions), study.lag
-        memo_size = study.rule.memo_size(study.models)
-        checks.require_memory(8.0 * lag * (2 + memo_size), f"A delay of {lag - 1:,} rounds")
+        memo_size = self.state.memo_size
+        checks.require_memory(8.0 * lag * (3 + memo_size), f"A wait of {lag:,} rounds")
         self.play = Play(
             row=row,
             horizon=study.horizon,
             stride=study.stride,
+            batch=study.batch,
+            delay=study.delay,
             planned=study.keeps_policies or len(self.world.schedule) == 0,
             allowed=np.ones(actions, np.bool_),
             policy=np.zeros(actions),
-            leads=np.zeros(actions),
-            actions=np.empty(lag, np.int64),
-            outcomes=np.empty(lag),
+            leads=np.zeros(actions + 1),
+            waiting=np.recarray(lag, WAITING),
             memos=np.zeros((lag, memo_size)),
         )
 

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.lines import Line2D
 
-from air_solver.checks import Array
+from air_solver.arrays import Array
+from air_solver.hypotheses.base import Models
 from air_solver.output.figures import COLOURS, FilePath, Plot, finish, literal, panels
 
 if TYPE_CHECKING:
-    from air_solver.simulation.runs import Curve, History, Runs
+    from air_solver.simulation.runs import History, MeanCurve, Runs
 
 PANELS_PER_ROW = 3
 MOST_POINTS = 1000
@@ -61,7 +62,7 @@ def _draw_panel(panel: Any, entries: Sequence[tuple[Runs, dict[str, Any]]]) -> N
     panel.grid(alpha=0.25, lw=0.5)
 
 
-def _draw_regret(panel: Any, curve: Curve, style: dict[str, Any]) -> float:
+def _draw_regret(panel: Any, curve: MeanCurve, style: dict[str, Any]) -> float:
     rounds, regret, error = (np.r_[0, values] for values in curve[:3])
     panel.plot(rounds, regret, **style)
     band = regret - error, regret + error
@@ -80,7 +81,7 @@ def _explanations(results: Sequence[Runs]) -> list[Line2D]:
     return keys
 
 
-def plot_history(history: History, models: Any, title: str, path: FilePath | None) -> Plot:
+def plot_history(history: History, models: Models, title: str, path: FilePath | None) -> Plot:
     """Stacked probabilities by round: the policy and, below it, the rule's weights."""
     layers = [("policy", "action", history.policy)]
     if history.weights is not None:

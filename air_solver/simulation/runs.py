@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from air_solver import checks
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
+from air_solver.games.solution import Solution
 from air_solver.simulation.episode import Episode, Study
 from air_solver.simulation.loop import Trace
 from air_solver.simulation.sources import source_of
@@ -27,7 +28,7 @@ CERTIFICATE_MEANING = (
 )
 
 
-class Curve(NamedTuple):
+class MeanCurve(NamedTuple):
     """Means over the runs, after each number of rounds."""
 
     round: Array
@@ -102,14 +103,14 @@ class Runs:
         if guarantee == "none":
             return "the rule has no regret bound"
         mixtures = guarantee == "adversarial"
-        if not mixtures and self.truth.changes(source, self.horizon):
+        if not mixtures and self._study.changes:
             return "the regret bound assumes a truth that never changes"
         if self.rule.uses_hypotheses and not self.truth.inside(source, self.horizon, mixtures):
             needed = "a mixture of the hypotheses" if mixtures else "one of the hypotheses"
             return f"the regret bound assumes that the truth is {needed}, and it is not"
         if self.rule.uses_prior and not mixtures and self.truth.ruled_out(source, self.horizon):
             return "the regret bound needs a prior that gives the truth some weight"
-        if guarantee == "bayesian" and not source.reveals_rewards():
+        if guarantee == "bayesian" and self.models.revealed_payoffs is None:
             return "the regret bound needs outcomes that reveal the rewards"
         if source.learns_noise():
             return "the regret bound assumes that the noise is known, and the class leaves it out"
@@ -168,12 +169,12 @@ class Runs:
             notes.append(note)
         return notes
 
-    def curve(self, points: int | None = None) -> Curve:
+    def curve(self, points: int | None = None) -> MeanCurve:
         """The mean regret and certificate over time, at no more than `points` rounds."""
         kept = _spread(self._study.columns, points)
         regret, path = self.regret[:, kept], self.certificate_path
         certificate = np.full(len(kept), np.nan) if path is None else path[:, kept].mean(0)
-        return Curve(self.rounds[kept], regret.mean(0), standard_error(regret), certificate)
+        return MeanCurve(self.rounds[kept], regret.mean(0), standard_error(regret), certificate)
 
     def history(self, run: int = 0, points: int | None = 400) -> History:
         """A run's policy and weights, at no more than `points` rounds, found by replaying it."""
@@ -199,7 +200,7 @@ class Runs:
 
         return plot_history(self.history(run), self.models, f"{self.rule.name}, run {run}", path)
 
-    def solution(self, run: int, t: int) -> Any:
+    def solution(self, run: int, t: int) -> Solution:
         """The `Solution` that was played in round t of a run, both counted from 0.
 
         The run is replayed up to that round, so asking for rounds in order is fastest.

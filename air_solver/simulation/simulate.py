@@ -7,6 +7,7 @@ from typing import Any
 
 from air_solver import checks
 from air_solver.errors import InputError
+from air_solver.hypotheses.base import Models
 from air_solver.labels import shown
 from air_solver.rules.rule import Rule
 from air_solver.simulation.episode import Study
@@ -26,7 +27,7 @@ SUMMARY_COLUMNS = 200
 
 def simulate(
     rule: Rule,
-    models: Any,
+    models: Models,
     truth: Truth = None,
     horizon: int | None = None,
     runs: int = 1,
@@ -57,7 +58,7 @@ def simulate(
 
 def plan_study(
     rule: Rule,
-    models: Any,
+    models: Models,
     truth: Truth,
     horizon: int | None,
     seed: int | None,

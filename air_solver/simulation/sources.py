@@ -1,32 +1,33 @@
 """What environments need to know about each kind of class."""
 
+import functools
 from abc import ABC, abstractmethod
-from typing import Any
 
 import numpy as np
 
 from air_solver import checks
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
-from air_solver.hypotheses.arms import IndependentArms
-from air_solver.hypotheses.gaussian import GaussianArms, LinearGaussian
+from air_solver.hypotheses.arms import Bandit, IndependentArms
+from air_solver.hypotheses.base import Models, unsuited
+from air_solver.hypotheses.gaussian import GaussianArms, GaussianBandit, LinearGaussian
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.labels import Axis, success_of
 from air_solver.rules.sampling import sample
-from air_solver.simulation.worlds import Table
+from air_solver.simulation.worlds import Possibilities
 
 MEMBERSHIP_TOLERANCE = 1e-8
 """How far a truth may be from a class, in probability or in reward ranges, and count as in it."""
 
 
 class Source(ABC):
-    """A class, as a source of truths. A new kind of class adds a subclass to `source_of`."""
+    """A class, as a source of truths."""
 
-    def __init__(self, models: Any) -> None:
+    def __init__(self, models: Models) -> None:
         self.models = models
         self.actions: Axis = models.axes.action
 
-    def listed(self) -> tuple[Table, Axis]:
+    def listed(self) -> tuple[Possibilities, Axis]:
         """Every hypothesis, and their labels."""
         raise InputError(
             f"{type(self.models).__name__} has no list of hypotheses to name a truth from. "
@@ -34,31 +35,32 @@ class Source(ABC):
         )
 
     @abstractmethod
-    def draw(self, generator: np.random.Generator) -> Table:
+    def draw(self, generator: np.random.Generator) -> Possibilities:
         """One row, from the prior."""
 
     @abstractmethod
-    def draw_rival(self, generator: np.random.Generator, best: Array) -> Table:
+    def draw_rival(self, generator: np.random.Generator, best: Array) -> Possibilities:
         """One row from the prior, if possible one whose best action is not in the mask `best`."""
 
     @abstractmethod
-    def tabulate(self, means: Array, rewards: Array | None) -> Table:
+    def tabulate(self, means: Array, rewards: Array | None) -> Possibilities:
         """The rows that `Means` stands for. Both arrays are (T, K) and finite."""
 
+    def reward(self, likelihood: Array, rewards: Array | None) -> Possibilities:
+        """The rows that `Outcomes` stands for."""
+        raise InputError("Outcomes is a truth for a ModelClass; here, give air.Means(...).")
+
     @abstractmethod
-    def extremes(self, comparator: int) -> Table:
+    def extremes(self, comparator: int) -> Possibilities:
         """The rows among which an adversary committed to `comparator` chooses."""
 
     @abstractmethod
-    def holds(self, table: Table, mixtures: bool) -> bool:
+    def holds(self, table: Possibilities, mixtures: bool) -> bool:
         """Whether every row is a hypothesis or, with `mixtures`, a mixture of hypotheses."""
 
-    def excludes(self, table: Table) -> bool:
+    def excludes(self, table: Possibilities) -> bool:
         """Whether the one row of `table` is a hypothesis that the prior rules out."""
         return False
-
-    def reveals_rewards(self) -> bool:
-        return True
 
     def learns_noise(self) -> bool:
         return False
@@ -71,13 +73,15 @@ class Source(ABC):
 class FiniteSource(Source):
     models: ModelClass
 
-    def listed(self) -> tuple[Table, Axis]:
-        return Table(self.models.likelihood, self.models.rewards), self.models.axes.hypothesis
+    def listed(self) -> tuple[Possibilities, Axis]:
+        return Possibilities(
+            self.models.likelihood, self.models.rewards
+        ), self.models.axes.hypothesis
 
-    def draw(self, generator: np.random.Generator) -> Table:
+    def draw(self, generator: np.random.Generator) -> Possibilities:
         return self._draw(self.models.prior, generator)
 
-    def draw_rival(self, generator: np.random.Generator, best: Array) -> Table:
+    def draw_rival(self, generator: np.random.Generator, best: Array) -> Possibilities:
         rewards = self.models.rewards
         differs = rewards[:, best].max(1) < rewards.max(1)
         weights = self.models.prior * differs
@@ -85,11 +89,11 @@ class FiniteSource(Source):
             return self.draw(generator)
         return self._draw(weights / weights.sum(), generator)
 
-    def _draw(self, weights: Array, generator: np.random.Generator) -> Table:
+    def _draw(self, weights: Array, generator: np.random.Generator) -> Possibilities:
         hypothesis = sample(weights, generator.random())
         return self.listed()[0].rows(slice(hypothesis, hypothesis + 1))
 
-    def tabulate(self, means: Array, rewards: Array | None) -> Table:
+    def tabulate(self, means: Array, rewards: Array | None) -> Possibilities:
         if len(self.models.outcomes) != 2:
             raise InputError(
                 f"Means are chances of success, but this class has {len(self.models.outcomes)} "
@@ -101,17 +105,17 @@ class FiniteSource(Source):
         )
         return self.reward(np.stack(chances, axis=-1), rewards)
 
-    def reward(self, likelihood: Array, rewards: Array | None) -> Table:
+    def reward(self, likelihood: Array, rewards: Array | None) -> Possibilities:
         """Rows with this likelihood, (T, K, O), and by default the rewards that it earns."""
         if rewards is not None:
-            return Table(likelihood, rewards)
+            return Possibilities(likelihood, rewards)
         payoffs = self.models.revealed_payoffs
         if payoffs is None or not self._determines_payoffs():
             raise InputError(
                 "This class does not say what its outcomes pay, so a truth outside it needs its "
                 "own mean rewards: give rewards=."
             )
-        return Table(likelihood, np.einsum("tao,ao->ta", likelihood, payoffs))
+        return Possibilities(likelihood, np.einsum("tao,ao->ta", likelihood, payoffs))
 
     def _determines_payoffs(self) -> bool:
         if self.models.payoffs is not None:
@@ -119,10 +123,10 @@ class FiniteSource(Source):
         ranks = np.linalg.matrix_rank(self.models.likelihood.swapaxes(0, 1))
         return bool((ranks == len(self.models.outcomes)).all())
 
-    def extremes(self, comparator: int) -> Table:
+    def extremes(self, comparator: int) -> Possibilities:
         return self.listed()[0]
 
-    def holds(self, table: Table, mixtures: bool) -> bool:
+    def holds(self, table: Possibilities, mixtures: bool) -> bool:
         from scipy.optimize import nnls
 
         hypotheses = self._points(self.listed()[0])
@@ -135,14 +139,11 @@ class FiniteSource(Source):
                 return False
         return True
 
-    def excludes(self, table: Table) -> bool:
+    def excludes(self, table: Possibilities) -> bool:
         distances = np.abs(self._points(self.listed()[0]) - self._points(table)).max(1)
         return not self.models.prior[distances <= MEMBERSHIP_TOLERANCE].any()
 
-    def reveals_rewards(self) -> bool:
-        return self.models.revealed_payoffs is not None
-
-    def _points(self, table: Table) -> Array:
+    def _points(self, table: Possibilities) -> Array:
         rewards = (table.rewards - self.models.rewards.min()) / self.models.reward_range
         return np.hstack([table.likelihood.reshape(len(rewards), -1), rewards])
 
@@ -153,44 +154,48 @@ class FiniteSource(Source):
 class BanditSource(Source):
     """A bandit whose truth is a vector of mean rewards."""
 
+    models: Bandit
+
     RIVAL_DRAWS = 200
     """A prior that repeats its best arm this often is taken to allow no other."""
 
     @abstractmethod
-    def _rows(self, means: Array) -> Table:
+    def _rows(self, means: Array) -> Possibilities:
         """The rows with these (T, K) means."""
 
-    def draw(self, generator: np.random.Generator) -> Table:
+    def draw(self, generator: np.random.Generator) -> Possibilities:
         return self._rows(self.models.draw_means(generator)[None])
 
-    def draw_rival(self, generator: np.random.Generator, best: Array) -> Table:
+    def draw_rival(self, generator: np.random.Generator, best: Array) -> Possibilities:
         for _ in range(self.RIVAL_DRAWS):
             means = self.models.draw_means(generator)
             if means[best].max() < means.max():
                 break
         return self._rows(means[None])
 
-    def tabulate(self, means: Array, rewards: Array | None) -> Table:
+    def tabulate(self, means: Array, rewards: Array | None) -> Possibilities:
         if rewards is not None:
             raise InputError("A bandit's means are its mean rewards; leave out rewards=.")
         return self._rows(means)
 
 
 class BernoulliSource(BanditSource):
-    def _rows(self, means: Array) -> Table:
-        return Table(np.stack([1 - means, means], axis=-1), means)
+    models: IndependentArms
 
-    def tabulate(self, means: Array, rewards: Array | None) -> Table:
+    def _rows(self, means: Array) -> Possibilities:
+        return Possibilities(np.stack([1 - means, means], axis=-1), means)
+
+    def tabulate(self, means: Array, rewards: Array | None) -> Possibilities:
         checks.require_probabilities(means, "means", round_axes(len(means), self.actions))
         return super().tabulate(means, rewards)
 
-    def extremes(self, comparator: int) -> Table:
+    def extremes(self, comparator: int) -> Possibilities:
         """One corner is the worst for every policy: the comparator high and the rest low."""
         means = self.models.low.copy()
         means[comparator] = self.models.high[comparator]
         return self._rows(means[None])
 
-    def holds(self, table: Table, mixtures: bool) -> bool:
+    def holds(self, table: Possibilities, mixtures: bool) -> bool:
         nearest = table.rewards.clip(self.models.low, self.models.high)
         return bool(np.abs(table.rewards - nearest).max() <= MEMBERSHIP_TOLERANCE)
 
@@ -199,18 +204,16 @@ class BernoulliSource(BanditSource):
 
 
 class GaussianSource(BanditSource):
-    def _rows(self, means: Array) -> Table:
-        return Table(np.empty((*means.shape, 0)), means, self.models.noise)
+    models: GaussianBandit
 
-    def extremes(self, comparator: int) -> Table:
+    def _rows(self, means: Array) -> Possibilities:
+        return Possibilities(np.empty((*means.shape, 0)), means, self.models.noise)
+
+    def extremes(self, comparator: int) -> Possibilities:
         raise InputError("Gaussian means are unbounded, so no truth is an Adversary's worst.")
 
-    def holds(self, table: Table, mixtures: bool) -> bool:
-        if not isinstance(self.models, LinearGaussian):
-            return True
-        features, means = self.models.features, table.rewards.T
-        misfit = features @ np.linalg.lstsq(features, means)[0] - means
-        return bool(np.abs(misfit).max() <= MEMBERSHIP_TOLERANCE * self.models.reward_range)
+    def holds(self, table: Possibilities, mixtures: bool) -> bool:
+        return True
 
     def learns_noise(self) -> bool:
         return self.models.unstated[2]
@@ -219,16 +222,24 @@ class GaussianSource(BanditSource):
         return np.inf
 
 
-def source_of(models: Any) -> Source:
-    if isinstance(models, IndependentArms):
-        return BernoulliSource(models)
-    if isinstance(models, GaussianArms | LinearGaussian):
-        return GaussianSource(models)
-    if isinstance(models, ModelClass):
-        return FiniteSource(models)
-    raise InputError(
-        f"models must be a model class, such as air.load or air.ModelClass gives, not {models!r}."
-    )
+class LinearSource(GaussianSource):
+    models: LinearGaussian
+
+    def holds(self, table: Possibilities, mixtures: bool) -> bool:
+        features, means = self.models.features, table.rewards.T
+        misfit = features @ np.linalg.lstsq(features, means)[0] - means
+        return bool(np.abs(misfit).max() <= MEMBERSHIP_TOLERANCE * self.models.reward_range)
+
+
+@functools.singledispatch
+def source_of(models: Models) -> Source:
+    raise unsuited(models, "A simulation", "a model class")
+
+
+source_of.register(ModelClass, FiniteSource)
+source_of.register(IndependentArms, BernoulliSource)
+source_of.register(GaussianArms, GaussianSource)
+source_of.register(LinearGaussian, LinearSource)
 
 
 def round_axes(rounds: int, *others: Axis) -> list[Axis]:

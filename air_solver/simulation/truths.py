@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import checks
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.labels import (
     Axis,
@@ -23,8 +23,8 @@ from air_solver.labels import (
     own_labels,
     position_of,
 )
-from air_solver.simulation.sources import FiniteSource, Source, round_axes
-from air_solver.simulation.worlds import Table, World, adversarial, scheduled
+from air_solver.simulation.sources import Source, round_axes
+from air_solver.simulation.worlds import Possibilities, World, adversarial, scheduled
 
 Worlds: TypeAlias = Callable[[np.random.Generator], World]
 
@@ -121,7 +121,9 @@ class Switch(Environment):
             second = source.draw_rival(generator, first.rewards[0] == first.rewards.max())
             likelihood = np.concatenate([first.likelihood, second.likelihood])
             rewards = np.concatenate([first.rewards, second.rewards])
-            return scheduled(Table(likelihood, rewards, first.deviation), [0, 1], last_before)
+            return scheduled(
+                Possibilities(likelihood, rewards, first.deviation), [0, 1], last_before
+            )
 
         return world
 
@@ -200,7 +202,7 @@ class _Tabulated(Environment):
             self.rewards, *self._reward_labels = _with_labels(rewards, "rewards", lead, ["action"])
 
     @abstractmethod
-    def _table(self, source: Source, horizon: int) -> Table:
+    def _table(self, source: Source, horizon: int) -> Possibilities:
         """One row, or one per round."""
 
     def _rows(self, values: Any, name: str, horizon: int, *axes: Axis) -> Any:
@@ -260,7 +262,7 @@ class Means(_Tabulated):
     def means(self) -> Array:
         return self.values
 
-    def _table(self, source: Source, horizon: int) -> Table:
+    def _table(self, source: Source, horizon: int) -> Possibilities:
         means = self._rows(self.values, "means", horizon, source.actions)
         return source.tabulate(means, self._rows(self.rewards, "rewards", horizon, source.actions))
 
@@ -273,9 +275,7 @@ class Outcomes(_Tabulated):
     def __init__(self, likelihood: ArrayLike, rewards: ArrayLike | None = None) -> None:
         super().__init__(likelihood, rewards, "action", "outcome")
 
-    def _table(self, source: Source, horizon: int) -> Table:
-        if not isinstance(source, FiniteSource):
-            raise InputError("Outcomes is a truth for a ModelClass; here, give air.Means(...).")
+    def _table(self, source: Source, horizon: int) -> Possibilities:
         axes = source.models.axes[1:]
         rows = self._rows(self.values, "likelihood", horizon, *axes)
         likelihood = checks.distributions(rows, "likelihood", round_axes(len(rows), *axes))

@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from air_solver.rules.rule import is_compiled
+from air_solver.compiling.parts import is_compiled
 from air_solver.simulation.episode import Episode, Study
 from air_solver.simulation.loop import Trace
 
 Progress: TypeAlias = Callable[[int, int], object]
-"""Called with the number of rounds played so far, and the number in all."""
+"""Called with how much of a long job is done, and how much there is."""
 
 SLICE_SECONDS = 0.05
 """How long compiled code runs before Python can report progress or notice Ctrl-C."""
@@ -76,7 +76,7 @@ def play_runs(study: Study, runs: int, n_jobs: int, progress: Progress | None) -
 
 def play_batch(study: Study, batch: range, monitor: Monitor) -> Trace:
     """The trace of some consecutive runs; unfinished if the monitor was stopped."""
-    worlds, end = study.worlds(), study.horizon + study.lag
+    worlds, end = study.worlds(), study.horizon + 1
     opening = 1
     for row, run in enumerate(batch):
         episode = Episode(study, worlds, run, row)

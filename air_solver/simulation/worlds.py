@@ -9,64 +9,64 @@ from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.checks import Array
-from air_solver.compiling.decorators import kernel, step
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import formula, step
 from air_solver.rules.sampling import sample
 
 HINDSIGHT = -1
 """In place of a comparator: whichever action is best in total so far."""
 
 
-class Table(NamedTuple):
+class Possibilities(NamedTuple):
     """M ways that a round can go, which need not be hypotheses of the class."""
 
     likelihood: Array  # (M, K, O); O is 0 if an outcome is the mean reward plus Gaussian noise
     rewards: Array  # (M, K)
     deviation: Array = np.empty(0)  # (K,), of that noise
 
-    def rows(self, positions: Array | list[int] | slice) -> "Table":
-        return Table(self.likelihood[positions], self.rewards[positions], self.deviation)
+    def rows(self, positions: Array | list[int] | slice) -> "Possibilities":
+        return Possibilities(self.likelihood[positions], self.rewards[positions], self.deviation)
 
 
 class World(NamedTuple):
-    table: Table
+    table: Possibilities
     schedule: Array  # the row of each round; empty for an adversary
     offset: int  # the round at which the schedule starts. Its ends hold before and after it.
     comparator: int  # the action that regret is measured against, or HINDSIGHT
 
-    def first(self) -> Table:
+    def first(self) -> Possibilities:
         """The row of the first round."""
         return self.table.rows(self.schedule[:1])
 
 
-def scheduled(table: Table, schedule: Array | list[int], offset: int = 0) -> World:
+def scheduled(table: Possibilities, schedule: Array | list[int], offset: int = 0) -> World:
     """A world that plays the given rows in order."""
     schedule = np.array(schedule, np.int64)
     best = table.rewards[schedule[0]].argmax() if len(schedule) == 1 else HINDSIGHT
     return World(_frozen(table), schedule, offset, int(best))
 
 
-def adversarial(table: Table, comparator: int) -> World:
+def adversarial(table: Possibilities, comparator: int) -> World:
     """A world that picks the row in which the policy loses most to `comparator`."""
     return World(_frozen(table), np.empty(0, np.int64), 0, comparator)
 
 
-def _frozen(table: Table) -> Table:
+def _frozen(table: Possibilities) -> Possibilities:
     """Read-only and contiguous, as a class's own arrays are: another kind would compile again."""
     arrays = [np.ascontiguousarray(array, np.float64).view() for array in table]
     for array in arrays:
         array.flags.writeable = False
-    return Table(*arrays)
+    return Possibilities(*arrays)
 
 
-@kernel
+@formula
 def respond(
     world: World, t: int, policy: Array, action: int, luck: Array, leads: Array
 ) -> tuple[float, float]:
     """The outcome of round t, and the regret so far.
 
-    `luck` is two uniform numbers. `leads`, (K,), accumulates by how much each comparator is
-    ahead of the actions played.
+    `luck` is two uniform numbers. `leads` accumulates by how much each comparator is ahead of
+    the actions played, and last by how much each round's best action is.
     """
     table, schedule = world.table, world.schedule
     if len(schedule):
@@ -78,7 +78,8 @@ def respond(
     else:
         noise = math.sqrt(-2 * math.log1p(-luck[0])) * math.cos(2 * math.pi * luck[1])  # Box-Muller
         outcome = table.rewards[row, action] + table.deviation[action] * noise
-    return outcome, _add_regret(table.rewards[row], action, world.comparator, leads)
+    moves = len(schedule) != 1
+    return outcome, _add_regret(table.rewards[row], action, world.comparator, moves, leads)
 
 
 @step
@@ -94,12 +95,10 @@ def _worst_row(rewards: Array, policy: Array, comparator: int) -> int:
 
 
 @step
-def _add_regret(rewards: Array, action: int, comparator: int, leads: Array) -> float:
-    if comparator != HINDSIGHT:
-        leads[comparator] += rewards[comparator] - rewards[action]
-        return leads[comparator]
-    largest = -math.inf
-    for a in range(len(leads)):
+def _add_regret(rewards: Array, action: int, comparator: int, moves: bool, leads: Array) -> float:
+    largest = best = -math.inf
+    for a in range(len(rewards)) if moves else range(max(comparator, 0), comparator + 1):
         leads[a] += rewards[a] - rewards[action]
-        largest = max(largest, leads[a])
-    return largest
+        largest, best = max(largest, leads[a]), max(best, rewards[a])
+    leads[-1] += best - rewards[action]
+    return largest if comparator == HINDSIGHT else leads[comparator]

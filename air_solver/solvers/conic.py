@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from air_solver import checks
-from air_solver.compiling.decorators import Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.games.game import POLICY_PINNED, Game, Pairs, Strategies, every_pair
 from air_solver.games.problem import Problem

@@ -1,18 +1,17 @@
 """`solve`: run a solver, and certify what it found."""
 
-import contextlib
+import functools
 import warnings
 from typing import Any
 
 import numpy as np
 
 from air_solver.errors import ConvergenceError, InputError
-from air_solver.games.arms.solution import ArmsAIR
-from air_solver.games.game import BELIEF_PINNED, Game, Strategies, count_room
+from air_solver.games.arms.game import ArmsGame
+from air_solver.games.game import BELIEF_PINNED, Game, Strategies
 from air_solver.games.problem import Problem
-from air_solver.games.solution import Bracketed, Solution, best_reply
+from air_solver.games.solution import ListedSolution, Solution, best_reply
 from air_solver.solvers.arms.solve import solve_arms
-from air_solver.solvers.mirror.descent import MirrorDescent
 from air_solver.solvers.newton import Newton
 from air_solver.solvers.solver import Solver
 from air_solver.solvers.warm import follow_reference
@@ -25,11 +24,10 @@ def solve(
     solver: Solver | None = None,
     tol: float | None = None,
     warm_start: Solution | None = None,
-) -> Any:
+) -> Solution:
     """The saddle point of `problem`: a `Solution` with `upper - lower <= tol`.
 
-    solver: `Newton()`, `MirrorDescent()` or `Conic()`. By default `Newton`, unless the class has
-        so many outcomes, and `tol` is so loose, that `MirrorDescent` is quicker.
+    solver: `Newton()`, `MirrorDescent()` or `Conic()`. By default `Newton`.
     tol: in reward units. By default 1e-6 of the reward range for `Newton`, else 1e-3 of it.
     warm_start: the solution of a similar problem on a class of the same shape.
 
@@ -40,27 +38,9 @@ def solve(
             f"solve takes an AIR, MAIR or DEC problem, not {type(problem).__name__}; "
             "try solve(AIR(models, eta=0.1))."
         )
-    free_choice, solver = solver is None and warm_start is None, choose_solver(solver)
+    solver = choose_solver(solver)
     tol = solver.tolerance(tol, problem.models.reward_range)
-    game = problem.game
-    solution: Bracketed
-    if isinstance(problem, ArmsAIR):
-        solution = solve_arms(problem, solver, tol, warm_start)
-    elif game.pinned == BELIEF_PINNED:
-        solution = best_reply(problem)
-    else:
-        if free_choice and suits_mirror_descent(game, tol):
-            with contextlib.suppress(ConvergenceError):
-                return solve(problem, MirrorDescent(max_steps=2000), tol)
-        strategies = solver.allocate(game.pairs)
-        if warm_start is not None and not isinstance(solver, Newton):
-            warnings.warn(f"{type(solver).__name__} does not use warm_start.", stacklevel=2)
-        if warm_start is not None:
-            _carry_over(warm_start, problem, solver.pairs_per_index(game.pairs), strategies)
-        if problem.policy is not None:
-            strategies.policy[:] = problem.policy
-        steps = solver.prepare(game.pairs)(game, strategies, tol, warm_start is not None)
-        solution = Solution(problem, strategies, steps)
+    solution = _search(problem.game, problem, solver, tol, warm_start)
     if not solution.gap <= tol:
         raise ConvergenceError(
             f"{type(solver).__name__} stopped with a gap of {solution.gap:.2g}, above the "
@@ -79,22 +59,31 @@ def choose_solver(solver: Solver | None) -> Solver:
     return solver or _DEFAULT
 
 
-def suits_mirror_descent(game: Game, tol: float) -> bool:
-    """Whether it should take under half of Newton's time, by costs fitted in nanoseconds."""
-    pairs = game.pairs
-    if pairs.outcomes < 16:  # Newton's steps are then cheap, and the estimate is not worth making
-        return False
-    cells, rows = pairs.likelihood.shape[1], count_room(pairs, _DEFAULT.pairs_per_index(pairs))
-    newton = 0.8 * rows * min(rows, cells) ** 2
-    steps = max(100.0, (game.gamma / tol) ** 0.5)
-    mirror = 1.3 * steps * count_room(pairs, len(pairs.gaps)) * (cells + len(pairs.allowed) ** 2)
-    return steps <= 1000 and 2 * mirror < newton
+@functools.singledispatch
+def _search(game: Game, problem: Problem, solver: Solver, tol: float, warm_start: Any) -> Solution:
+    """The best solution found, whether or not its gap is within `tol`."""
+    if game.pinned == BELIEF_PINNED:
+        return best_reply(problem)
+    strategies = solver.allocate(game.pairs)
+    if warm_start is not None:
+        if not isinstance(solver, Newton):
+            warnings.warn(f"{type(solver).__name__} does not use warm_start.", stacklevel=4)
+        _carry_over(warm_start, problem, solver.pairs_per_index(game.pairs), strategies)
+    if problem.policy is not None:
+        strategies.policy[:] = problem.policy
+    steps = solver.prepare(game.pairs)(game, strategies, tol, warm_start is not None)
+    return ListedSolution(problem, strategies, steps)
 
 
-def _carry_over(start: Solution, problem: Problem, limit: int, strategies: Strategies) -> None:
+_search.register(ArmsGame, solve_arms)
+
+
+def _carry_over(start: Any, problem: Problem, limit: int, strategies: Strategies) -> None:
     """Copy a solution's policy, and the heaviest of those pairs that `problem` has too."""
-    if not isinstance(start, Solution):
-        raise InputError(f"warm_start must be a Solution, not {type(start).__name__}.")
+    if not isinstance(start, ListedSolution):
+        raise InputError(
+            f"warm_start must be a Solution on a like class, not {type(start).__name__}."
+        )
     old, new = start.problem.game, problem.game
     if (old.pairs.kind, old.pairs.gaps.shape) != (new.pairs.kind, new.pairs.gaps.shape):
         raise InputError(f"warm_start solves {start.problem!r}, which is unlike {problem!r}.")

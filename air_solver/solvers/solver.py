@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar
+from types import SimpleNamespace
+from typing import Any, ClassVar
 
 from air_solver import checks
 from air_solver.games.game import Game, Pairs, Strategies, count_room, new_strategies
@@ -25,6 +26,10 @@ class Solver(ABC):
     @abstractmethod
     def prepare(self, pairs: Pairs) -> Search:
         """A search for games on these pairs. An episode prepares once and searches each round."""
+
+    def searcher(self, pairs: Pairs) -> Any:
+        """For a rule: an object whose `run` is such a search."""
+        return SimpleNamespace(run=self.prepare(pairs))
 
     @abstractmethod
     def memory(self, pairs: Pairs, capacity: int) -> float:

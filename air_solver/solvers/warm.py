@@ -2,7 +2,8 @@
 
 import math
 
-from air_solver.compiling.decorators import Array, kernel
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import kernel
 from air_solver.games.game import Belief
 from air_solver.games.terms import span
 

@@ -147,7 +147,7 @@ def test_the_bound_is_met_by_directions_spread_round_a_circle():
         (air.ModelClass.two_arms(), [], "regret_and_information"),
         (air.IndependentArms(2), [(0, 1), (2, 1)], "entry 1: There is no action 2"),
         (air.IndependentArms(2), [(0, 0.5)], "entry 0: There is no outcome 0.5"),
-        (air.GaussianArms(2), [(0, np.nan)], "not a finite number"),
+        (air.GaussianArms(2), [(0, np.nan)], "a finite number, not nan"),
         (air.GaussianArms(2), [3], r"3 is not \(action, outcome\)"),
     ],
 )

@@ -14,7 +14,7 @@ every_bandit = pytest.mark.parametrize("bandit", BANDITS, ids=repr)
 
 def plan(state, allowed):
     policy = np.empty(len(allowed))
-    state.plan(np.array(allowed, bool), policy)
+    state.plan(air.Round(np.array(allowed, bool)), policy)
     return policy
 
 
@@ -23,7 +23,7 @@ def plan(state, allowed):
 def test_thompson_draws_with_the_probabilities_that_it_plans(bandit, allowed):
     state, generator = air.Thompson().start(bandit), np.random.default_rng(0)
     mask = np.array(allowed, bool)
-    draws = np.bincount([state.draw(mask, generator) for _ in range(6000)], minlength=5)
+    draws = np.bincount([state.draw(air.Round(mask), generator) for _ in range(6000)], minlength=5)
     np.testing.assert_allclose(draws / 6000, plan(state, allowed), atol=0.02)
     assert not draws[~mask].any()
 
@@ -69,11 +69,11 @@ def test_the_linear_posterior_solves_the_normal_equations():
     runs = air.simulate(air.Uniform(), bandit, horizon=500, record=True)
     state, actions, outcomes = air.Thompson().start(bandit), runs.actions[0], runs.outcomes[0]
     for action, outcome in zip(actions.tolist(), outcomes.tolist(), strict=True):
-        state.update(action, outcome, np.empty(0))
+        state.update(air.Feedback(action, outcome), np.empty(0))
     weighted = FEATURES[actions].T / bandit.noise[actions] ** 2
     prior = np.linalg.inv(bandit.covariance)
     covariance = np.linalg.inv(prior + weighted @ FEATURES[actions])
-    mean, root = state.memory[:2]
+    mean, root = state.posterior.theta
     np.testing.assert_allclose(root @ root.T, covariance, rtol=1e-6)
     np.testing.assert_allclose(mean, covariance @ (prior @ bandit.mean + weighted @ outcomes))
 

@@ -12,7 +12,8 @@ import air_solver
 
 CALLEE = "from air_solver.compiling.decorators import step\n@step\ndef number():\n    return {}\n"
 CALLER = (
-    "from air_solver.compiling.decorators import kernel\nfrom air_solver.objectives.callee import number\n"
+    "from air_solver.compiling.decorators import kernel\n"
+    "from air_solver.games.callee import number\n"
     "@kernel\ndef answer(x):\n    return number() + x\n"
 )
 
@@ -20,13 +21,13 @@ CALLER = (
 @pytest.fixture
 def package(tmp_path):
     package = tmp_path / "site" / "air_solver"
-    for name, text in [("objectives/callee.py", CALLEE.format(1)), ("solvers/caller.py", CALLER)]:
+    for name, text in [("games/callee.py", CALLEE.format(1)), ("solvers/caller.py", CALLER)]:
         (package / name).parent.mkdir(parents=True)
         (package / name).write_text(text)
     (package / "__init__.py").touch()
-    for name in ("compiling.py", "errors.py"):
-        shutil.copy(Path(air_solver.__file__).with_name(name), package)
-    shutil.copytree(Path(air_solver.__file__).with_name("output"), package / "output")
+    shutil.copy(Path(air_solver.__file__).with_name("errors.py"), package)
+    for name in ("compiling", "output"):
+        shutil.copytree(Path(air_solver.__file__).with_name(name), package / name)
     return package
 
 
@@ -44,7 +45,7 @@ def run(package, cache, argument=1):
 def test_editing_a_called_kernel_invalidates_its_caller(package, tmp_path):
     assert run(package, tmp_path / "cache") == (2, 1)
     assert run(package, tmp_path / "cache") == (2, 0)
-    (package / "objectives" / "callee.py").write_text(CALLEE.format(5))
+    (package / "games" / "callee.py").write_text(CALLEE.format(5))
     assert run(package, tmp_path / "cache") == (6, 1)
 
 
@@ -66,6 +67,15 @@ def test_a_damaged_file_is_a_miss_and_is_mended(package, tmp_path, spoil):
     saved.write_bytes(spoil(saved.read_bytes()))
     assert run(package, tmp_path / "cache") == (2, 1)
     assert run(package, tmp_path / "cache") == (2, 0)
+
+
+def test_a_cached_kernel_finds_the_kernel_that_it_calls_even_if_that_is_compiled_again(
+    package, tmp_path
+):
+    (package / "games" / "callee.py").write_text(CALLEE.format(1).replace("step", "kernel"))
+    assert [run(package, tmp_path / "cache") for _ in range(2)] == [(2, 1), (2, 0)]
+    next((tmp_path / "cache").glob("*/number*")).unlink()
+    assert run(package, tmp_path / "cache") == (2, 1)
 
 
 def test_one_signatures_code_is_never_taken_for_anothers(package, tmp_path):

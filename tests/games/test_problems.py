@@ -65,7 +65,7 @@ def test_the_divergences_follow_their_formulas():
     [
         (lambda: air.AIR(ARMS, 0), "eta must be a positive"),
         (lambda: air.AIR(ARMS, "0.1"), "eta must be a positive"),
-        (lambda: air.AIR([[0.5]], 1), "needs a ModelClass"),
+        (lambda: air.AIR([[0.5]], 1), "needs a model class"),
         (lambda: air.AIR(ARMS, 1, allowed=[]), "at least one action"),
         (lambda: air.AIR(ARMS, 1, allowed=[3]), "or the positions 0 to 2"),
         (lambda: air.AIR(ARMS, 1, log_reference=[0, np.nan, 0]), 'action "b": nan'),

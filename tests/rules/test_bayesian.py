@@ -12,7 +12,9 @@ import air_solver as air
 
 def first_policy(rule, models, allowed=None):
     policy = np.empty(len(models.actions))
-    rule.start(models).plan(np.ones(len(policy), bool) if allowed is None else allowed, policy)
+    rule.start(models).plan(
+        air.Round(np.ones(len(policy), bool) if allowed is None else allowed), policy
+    )
     return policy
 
 

@@ -85,7 +85,7 @@ def test_a_hundred_thousand_rounds_stay_finite(name, kind):
 def test_barred_actions_get_nothing(name, kind):
     state, policy = make_rule(name).start(CLASSES[kind](1.0)), np.full(3, np.nan)
     for allowed in np.array([[1, 0, 1], [0, 1, 0], [1, 1, 1], [0, 1, 1]], dtype=bool):
-        state.plan(allowed, policy)
+        state.plan(air.Round(allowed), policy)
         assert (policy[~allowed] == 0).all()
         assert policy.sum() == pytest.approx(1)
 

@@ -1,3 +1,6 @@
+from dataclasses import dataclass
+from typing import NamedTuple
+
 import numpy as np
 import pytest
 
@@ -48,5 +51,58 @@ def test_a_policy_that_is_no_distribution_is_named():
 
 def test_barred_actions_are_taken_out_of_its_policy():
     policy = np.empty(3)
-    Matching().start(MODELS).plan(np.array([True, False, True]), policy)
+    Matching().start(MODELS).plan(air.Round(np.array([True, False, True])), policy)
     assert policy.tolist() == [0.5, 0, 0.5]
+
+
+class Wins(NamedTuple):
+    wins: np.ndarray
+
+
+class PlainState(air.State):
+    def __init__(self, memory):
+        self.memory = memory
+
+    def plan(self, round, policy):
+        total = 0.0
+        for a in range(len(policy)):
+            total += self.memory.wins[a] * round.allowed[a]
+        for a in range(len(policy)):
+            policy[a] = self.memory.wins[a] * round.allowed[a] / total
+
+    def update(self, feedback, memo):
+        self.memory.wins[feedback.action] += feedback.outcome
+        return True
+
+
+@air.compiled_state
+class QuickState(NamedTuple):
+    memory: Wins
+
+    plan, update = PlainState.plan, PlainState.update
+
+
+@dataclass(frozen=True)
+class Urn(air.Rule):
+    state: type = PlainState
+
+    def start(self, models):
+        return self.state(Wins(np.ones(len(models.actions))))
+
+
+def test_a_state_of_your_own_is_played_stored_and_enumerated_compiled_or_not(tmp_path):
+    found = []
+    for rule in Urn(), Urn(QuickState):
+        path = tmp_path / f"{rule.state.__name__}.db"
+        agent = air.Agent(rule, MODELS, seed=0, storage=path)
+        agent.tell(agent.ask(["0"], batch=3), [1, 1, 0])
+        assert air.Agent.load(path, rule).status().policy.tolist() == [0.6, 0.2, 0.2]
+        runs, exact = air.simulate(rule, MODELS, horizon=50), air.exact_regret(rule, MODELS, 3)
+        found.append((runs.actions.tolist(), exact.bayes))
+    assert found[0] == found[1]
+
+
+def test_a_custom_rule_cannot_be_stored(tmp_path):
+    with pytest.raises(air.InputError, match="cannot be stored"):
+        air.Agent(Matching(), MODELS, storage=tmp_path / "a.db")
+    assert list(tmp_path.iterdir()) == []

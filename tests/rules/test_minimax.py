@@ -13,13 +13,15 @@ RULES = [air.AMS(), air.AMS("stochastic"), air.MAMS(), air.APS(), air.APS("stoch
 def play(rule, models, rounds, allowed=lambda t: None):
     """Each round's solution, action and outcome under hypothesis 0, and the final state."""
     rng, state, log = np.random.default_rng(0), rule.start(models), []
-    policy, memo = np.empty(models.shape[1]), np.empty(rule.memo_size(models))
+    policy, memo = np.empty(models.shape[1]), np.empty(rule.start(models).memo_size)
     for t in range(rounds):
-        state.plan(np.ones(len(policy), bool) if allowed(t) is None else allowed(t), policy)
+        state.plan(
+            air.Round(np.ones(len(policy), bool) if allowed(t) is None else allowed(t)), policy
+        )
         solution, action = rule.solution(models, state), rng.choice(len(policy), p=policy)
         outcome = rng.choice(models.shape[2], p=models.likelihood[0, action])
-        state.remember(action, memo)
-        state.update(action, float(outcome), memo)
+        state.remember(action, 1.0, memo)
+        state.update(air.Feedback(action, float(outcome)), memo)
         log.append((solution, action, outcome))
     return log, state
 
@@ -122,6 +124,6 @@ def test_late_feedback_does_not_inflate_the_scores_of_dismissed_indices(rule):
 def test_a_score_that_overshoots_lowers_eta():
     rule, models = air.AMS(), noisy(np.random.default_rng(8), 5, 3)
     state = rule.start(models)
-    state.memory.scores[1] = 50
-    state.plan(np.ones(3, bool), np.empty(3))
+    state.ledger.scores[1] = 50
+    state.plan(air.Round(np.ones(3, bool)), np.empty(3))
     assert rule.solution(models, state).problem.eta == pytest.approx(np.log(3) / 50)

@@ -143,7 +143,7 @@ def test_an_unseeded_simulation_says_which_seed_it_took():
     ("settings", "message"),
     [
         ({"rule": air.IDS}, r"IDS\(\), with brackets"),
-        ({"models": MEANS}, "must be a model class"),
+        ({"models": MEANS}, "needs a model class"),
         ({"truth": 3}, "no hypothesis 3"),
         ({"truth": "w"}, 'no hypothesis "w"'),
         ({"truth": [0.1, 0.2, 0.3]}, "air.Means"),

@@ -111,15 +111,6 @@ def test_the_value_scales_with_the_rewards(solver, kind, unit):
     assert solution.lower / unit - 1e-6 <= expected <= solution.upper / unit + 1e-6
 
 
-def test_solve_picks_mirror_descent_for_many_outcomes_at_a_loose_tolerance():
-    likelihood = np.random.default_rng(5).dirichlet(np.ones(120), (150, 4))
-    problem = air.AIR(air.ModelClass.categorical(likelihood, np.linspace(0, 1, 120)), 0.1)
-    for tol, solver in [(1e-3, air.MirrorDescent()), (1e-6, air.Newton())]:
-        chosen = air.solve(problem, tol=tol)
-        assert_certified(chosen, tol)
-        assert chosen.upper == air.solve(problem, solver, tol).upper
-
-
 def test_failure_carries_a_valid_bracket():
     problem = air.AIR(noisy(np.random.default_rng(4), 30, 5), 0.1)
     for solver in (air.Newton(max_steps=2), air.MirrorDescent(max_steps=2)):

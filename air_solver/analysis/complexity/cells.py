@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from air_solver.analysis.linear import distribution, matrix_game, minimise
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.hypotheses.model_class import ModelClass
 
 TOLERANCE = 1e-9

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from air_solver.analysis.complexity.cells import Cells
-from air_solver.analysis.inputs import finite_class
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import plain
+from air_solver.hypotheses.base import expect
 from air_solver.hypotheses.model_class import ModelClass
 
 RATES = {"trivial": "0", "easy": "T^(1/2)", "hard": "T^(2/3)", "hopeless": "T"}
@@ -66,7 +66,7 @@ def classify(models: ModelClass) -> Classification:
     neighbours, easy if each two are observable from their neighbourhood, hard if some need other
     actions, and hopeless if some are not observable at all.
     """
-    cells = Cells(finite_class(models, "classify"))
+    cells = Cells(expect(models, ModelClass, "classify"))
     regime, pair = responsible_pair(cells, models.likelihood)
     labels = np.array(models.actions, dtype=object)
     groups = (tuple(labels[cells.first_duplicate == a]) for a in cells.distinct)

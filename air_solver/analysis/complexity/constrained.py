@@ -10,7 +10,7 @@ import time
 import numpy as np
 
 from air_solver.analysis.linear import Equilibrium, distribution, largest, minimise
-from air_solver.checks import Array
+from air_solver.arrays import Array
 
 _BATCH = 20
 _STRICTLY = 1 + 1e-9

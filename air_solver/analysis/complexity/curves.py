@@ -15,15 +15,13 @@ from numpy.typing import ArrayLike
 
 from air_solver import checks
 from air_solver.analysis.complexity.references import Found, ReferenceSearch
-from air_solver.analysis.inputs import Progress, finite_class
-from air_solver.checks import Array
+from air_solver.arrays import Array
+from air_solver.hypotheses.base import expect
 from air_solver.hypotheses.model_class import ModelClass
+from air_solver.simulation.workers import Progress
 
 if TYPE_CHECKING:
     from air_solver.output.figures import FilePath, Plot
-
-FITTED = 3
-"""The exponent is fitted to this many points, those of the least eta or the greatest gamma."""
 
 _LADDER = 10.0 ** (-np.arange(13) / 2)
 """The default etas, times the largest gap. They end early once the curve has fallen far."""
@@ -46,10 +44,13 @@ class Curve:
     values: Array
     references: Array
 
+    fitted = 3
+    """The exponent is fitted to so many points, those of the least eta or the greatest gamma."""
+
     @property
     def exponent(self) -> float:
         """The fitted a in value ~ eta^a, or gamma^-a; NaN without two positive values."""
-        points, values = self.points[-FITTED:], self.values[-FITTED:]
+        points, values = self.points[-self.fitted :], self.values[-self.fitted :]
         if len(values) < 2 or values.min() <= 0:
             return np.nan
         slope = np.polyfit(np.log(points), np.log(values), 1)[0]
@@ -87,25 +88,25 @@ class Curve:
 
 
 def air_curve(
-    models: ModelClass, etas: ArrayLike | None = None, progress: Progress = None
+    models: ModelClass, etas: ArrayLike | None = None, progress: Progress | None = None
 ) -> Curve:
     """The adversarial AIR at its worst reference q, for each eta.
 
     It falls as eta in an easy game and as sqrt(eta) in a hard one, and levels off if hopeless.
     """
-    search = ReferenceSearch(finite_class(models, "air_curve"))
+    search = ReferenceSearch(expect(models, ModelClass, "air_curve"))
     points = _LADDER / search.unit if etas is None else _distinct(etas, "eta")[::-1]
     return _trace("AIR", "eta", search.worst_air, points, etas is None, progress)
 
 
 def dec_curve(
-    models: ModelClass, gammas: ArrayLike | None = None, progress: Progress = None
+    models: ModelClass, gammas: ArrayLike | None = None, progress: Progress | None = None
 ) -> Curve:
     """The Hellinger DEC over the convex hull of the class, at its worst reference, for each gamma.
 
     Over the listed hypotheses alone, the DEC would not tell easy games from hard ones.
     """
-    search = ReferenceSearch(finite_class(models, "dec_curve"))
+    search = ReferenceSearch(expect(models, ModelClass, "dec_curve"))
     points = search.unit / _LADDER if gammas is None else _distinct(gammas, "gamma")
     return _trace("DEC", "gamma", search.worst_dec, points, gammas is None, progress)
 
@@ -121,12 +122,14 @@ def _trace(
     worst: Callable[[float, Sequence[Array]], Found],
     points: Array,
     may_stop: bool,
-    progress: Progress,
+    progress: Progress | None,
 ) -> Curve:
     found: list[Found] = []
     for point in points:
         found.append(worst(float(point), [last.logs for last in found[-1:]]))
-        finished = may_stop and len(found) > FITTED and found[-1].value <= _FALL * found[0].value
+        finished = (
+            may_stop and len(found) > Curve.fitted and found[-1].value <= _FALL * found[0].value
+        )
         if progress:
             progress(len(points) if finished else len(found), len(points))
         if finished:

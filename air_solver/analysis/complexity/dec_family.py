@@ -14,18 +14,19 @@ from air_solver import checks
 from air_solver.analysis.complexity.cells import Cells
 from air_solver.analysis.complexity.constrained import solve_constrained
 from air_solver.analysis.complexity.hull import solve_hull
-from air_solver.analysis.inputs import finite_class
 from air_solver.analysis.linear import Equilibrium, matrix_game
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import ConvergenceError
+from air_solver.games.bracket import Bracket
 from air_solver.games.dec import DEC, read_dec_reference
+from air_solver.hypotheses.base import expect
 from air_solver.hypotheses.model_class import ModelClass
 
 _MOST_GAMES = 2000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Coefficient:
+class Coefficient(Bracket):
     """A value, proved to lie in [lower, upper].
 
     policy: (K,), which holds the adversary to `upper`.
@@ -38,14 +39,6 @@ class Coefficient:
     belief: Array
     lower: float
     upper: float
-
-    @property
-    def value(self) -> float:
-        return (self.lower + self.upper) / 2
-
-    @property
-    def gap(self) -> float:
-        return self.upper - self.lower
 
     def __repr__(self) -> str:
         policy = np.array2string(self.policy, precision=3, threshold=12, suppress_small=True)
@@ -156,7 +149,7 @@ def _least_over_prices(gaps: Array, excess: Array, slope: float, tol: float) -> 
 def _problem(
     models: ModelClass, gamma: float, reference: Any, divergence: str, tol: float | None
 ) -> tuple[DEC, float]:
-    finite_class(models, "The DEC")
+    expect(models, ModelClass, "The DEC")
     problem = DEC(models, gamma, reference=reference, divergence=divergence)
     return problem, 1e-6 * models.reward_range if tol is None else checks.positive(tol, "tol")
 

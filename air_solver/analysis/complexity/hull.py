@@ -16,7 +16,7 @@ import numpy as np
 
 from air_solver.analysis.inputs import TooLargeError, gaps_of
 from air_solver.analysis.linear import Equilibrium, distribution, largest, matrix_game
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.games.dec import DIVERGENCES, diverge
 from air_solver.hypotheses.model_class import ModelClass
 

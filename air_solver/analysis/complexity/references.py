@@ -15,7 +15,7 @@ from air_solver.analysis.complexity.cells import Cells
 from air_solver.analysis.complexity.classification import responsible_pair
 from air_solver.analysis.complexity.hull import mixtures_of, solve_hull
 from air_solver.analysis.inputs import gaps_of
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import ConvergenceError
 from air_solver.games.air import AIR
 from air_solver.hypotheses.model_class import ModelClass

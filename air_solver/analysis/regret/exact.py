@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from air_solver import checks
-from air_solver.analysis.inputs import finite_class, gaps_of
-from air_solver.analysis.regret.histories import STATE_LIMIT, Round, enumerate_rounds, total_by
-from air_solver.checks import Array
+from air_solver.analysis.inputs import gaps_of
+from air_solver.analysis.regret.histories import STATE_LIMIT, Layer, enumerate_rounds, total_by
+from air_solver.arrays import Array
 from air_solver.errors import InputError, plain
+from air_solver.hypotheses.base import expect
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.labels import Key, listed, position_of
 from air_solver.rules.rule import Rule
@@ -21,7 +22,7 @@ class ExactRegret:
     certificate: (N, T), the expected certificate likewise; None if the rule has none.
     """
 
-    def __init__(self, rule: Rule, models: ModelClass, rounds: list[Round]) -> None:
+    def __init__(self, rule: Rule, models: ModelClass, rounds: list[Layer]) -> None:
         self.rule, self.models, self.rounds, self.horizon = rule, models, rounds, len(rounds)
         gaps, losses, certificates = gaps_of(models), [], []
         for played, before, after in self.walk():
@@ -48,7 +49,7 @@ class ExactRegret:
         """
         return self._against_adversary(np.zeros_like(self.rounds[-1].certificates))[0]
 
-    def walk(self) -> Iterator[tuple[Round, Array, Array]]:
+    def walk(self) -> Iterator[tuple[Layer, Array, Array]]:
         """Each round, with the chances, (states, N), of the states before and after it."""
         after = np.ones((1, self.models.shape[0]))
         for played in self.rounds:
@@ -122,7 +123,7 @@ def exact_regret(
     """
     if not isinstance(rule, Rule):
         raise InputError(f"rule must be a rule, such as air.AMS(), not {rule!r}.")
-    finite_class(models, "exact_regret")
+    expect(models, ModelClass, "exact_regret")
     horizon, limit = checks.whole(horizon, "horizon"), checks.whole(limit, "limit")
     return ExactRegret(rule, models, enumerate_rounds(rule, models, horizon, limit))
 

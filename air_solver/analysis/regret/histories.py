@@ -1,6 +1,5 @@
 """Every history of a rule on a finite class, as a graph of the rule's states."""
 
-import copy
 import pickle
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
@@ -8,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from air_solver.analysis.inputs import require_enumerable
-from air_solver.checks import Array
+from air_solver.arrays import Array
+from air_solver.bayes.posterior import Feedback, Round
 from air_solver.errors import InputError
 from air_solver.hypotheses.model_class import ModelClass
-from air_solver.rules.custom import CustomRule, CustomState
-from air_solver.rules.rule import Rule, State
+from air_solver.rules.learner import Learner
+from air_solver.rules.rule import Rule
 
 STATE_LIMIT = 400_000
 """The most states that are visited; fewer where they would fill more than about 500 MB."""
@@ -20,7 +20,7 @@ STATE_LIMIT = 400_000
 _BYTE_LIMIT = 2**29
 
 
-class Round(NamedTuple):
+class Layer(NamedTuple):
     """One round's plans, and the E moves that can follow from them."""
 
     policies: Array  # (states, K)
@@ -50,105 +50,78 @@ def total_by(groups: Array, values: Array, count: int) -> Array:
 
 def enumerate_rounds(
     rule: Rule, models: ModelClass, horizon: int, limit: float = STATE_LIMIT
-) -> list[Round]:
+) -> list[Layer]:
     """Play every action that the rule may choose, with every outcome that some hypothesis allows.
 
     Histories that leave the same memory, to rounding, have the same future and share a state.
     """
-    state = rule.start(models)
-    tape = _Copies(state, models) if isinstance(state, CustomState) else _Memories(state)
-    player = _Player(rule, models, tape)
-    saved = [tape.save()]
-    limit = min(limit, _BYTE_LIMIT / (tape.size + 24 * models.shape[0]))
+    player = _Player(rule, models)
+    saved = [player.learner.save()]
+    if not saved[0]:
+        raise InputError(f"{rule.name} cannot be enumerated: its state has no `memory`.")
+    size = sum(5000 if x.dtype.hasobject else 2 * x.nbytes + 120 for x in saved[0].values())
+    limit = min(limit, _BYTE_LIMIT / (size + 24 * models.shape[0]))
     rounds, sizes = [], [1]
-    for _ in range(horizon):
+    for t in range(horizon):
         require_enumerable(sizes, horizon, limit, f"Enumerating {rule.name}", keeps_last=True)
-        played, saved = player.play_round(saved)
+        played, saved = player.play_round(t, saved)
         rounds.append(played)
         sizes.append(len(saved))
     return rounds
 
 
-class _Memories:
-    """Saves and restores a state through its `memory`, as one flat array."""
+def _key(memory: dict[str, Array]) -> Hashable:
+    """Numbers to about 12 digits, so that sums taken in another order compare equal.
 
-    def __init__(self, state: State) -> None:
-        self.state = state
-        self.arrays = list(state.memory)
-        self.ends = np.cumsum([0] + [array.size for array in self.arrays]).tolist()
-        self.size = 16 * self.ends[-1]
-
-    def save(self) -> Array:
-        return np.concatenate([np.empty(0), *self.arrays], axis=None)
-
-    def restore(self, memory: Array) -> None:
-        for array, start, end in zip(self.arrays, self.ends, self.ends[1:], strict=False):
-            array.flat = memory[start:end]
-
-    def key(self, memory: Array) -> Hashable:
-        """The numbers to about 12 digits, so that sums taken in another order compare equal."""
-        return (((memory + 0.0).view(np.uint64) + 512) >> 10).tobytes()
-
-
-class _Copies:
-    """Saves and restores a `CustomRule`, whose state is its attributes."""
-
-    size = 5000
-
-    def __init__(self, state: CustomState, models: ModelClass) -> None:
-        self.state, self.models = state, models
-
-    def save(self) -> CustomRule:
-        return self.state.rule
-
-    def restore(self, rule: CustomRule) -> None:
-        self.state.rule = copy.deepcopy(rule, {id(self.models): self.models})
-
-    def key(self, rule: CustomRule) -> Hashable:
-        """The attributes as bytes. A rule that has no such form shares its state with no other."""
-        try:
-            return pickle.dumps({k: x for k, x in vars(rule).items() if x is not self.models})
-        except (pickle.PicklingError, TypeError, AttributeError):
-            return object()
+    Python objects go by their attributes as bytes. One with no such form is like no other.
+    """
+    numbers = [x for x in memory.values() if not x.dtype.hasobject]
+    rounded = ((np.concatenate([np.empty(0), *numbers], None) + 0.0).view(np.uint64) + 512) >> 10
+    objects = [vars(x[0]) for x in memory.values() if x.dtype.hasobject]
+    try:
+        return rounded.tobytes(), pickle.dumps(objects)
+    except (pickle.PicklingError, TypeError, AttributeError):
+        return object()
 
 
 class _Player:
     """Drives one state of a rule down every branch."""
 
-    def __init__(self, rule: Rule, models: ModelClass, tape: Any) -> None:
-        self.name, self.tape, self.state = rule.name, tape, tape.state
+    def __init__(self, rule: Rule, models: ModelClass) -> None:
+        self.name, self.learner = rule.name, Learner(rule, models)
         self.allowed = np.ones(models.shape[1], dtype=np.bool_)
-        self.memo = np.zeros(rule.memo_size(models))
-        self.outcomes = [np.flatnonzero(row).tolist() for row in models.likelihood.max(0)]
+        self.memo = np.zeros(self.learner.memo_size)
+        self.outcomes = [np.flatnonzero(row).tolist() for row in models.possible]
 
-    def play_round(self, saved: list[Any]) -> tuple[Round, list[Any]]:
+    def play_round(self, t: int, saved: list[Any]) -> tuple[Layer, list[Any]]:
         """The round that starts from the `saved` states, and the states that it leads to."""
         policies = np.zeros((len(saved), len(self.allowed)))
         numbers: dict[Hashable, int] = {}
         following: list[Any] = []
         moves, certificates = [], []
         for source, before in enumerate(saved):
-            self.tape.restore(before)
-            for action, outcome in self._branch(policies[source]):
-                after = self.tape.save()
-                target = numbers.setdefault(self.tape.key(after), len(numbers))
+            self.learner.restore(before)
+            for action, outcome in self._branch(t, policies[source]):
+                target = numbers.setdefault(_key(self.learner.memory), len(numbers))
                 if target == len(following):
-                    following.append(after)
-                    certificates.append(self.state.certificate())
+                    following.append(self.learner.save())
+                    certificates.append(self.learner.certificate())
                 moves.append((source, action, outcome, target))
         sources, actions, outcomes, targets = np.transpose(moves)
-        played = Round(policies, sources, actions, outcomes, targets, np.array(certificates))
+        played = Layer(policies, sources, actions, outcomes, targets, np.array(certificates))
         return played, following
 
-    def _branch(self, policy: Array) -> Iterator[tuple[int, int]]:
+    def _branch(self, t: int, policy: Array) -> Iterator[tuple[int, int]]:
         """Plan into `policy`, then put the state through each move in turn."""
-        self.state.plan(self.allowed, policy)
+        self.learner.plan(Round(self.allowed, clock=t), policy)
         if not (policy.min() >= 0 and abs(policy.sum() - 1) < 1e-6):
             raise InputError(f"{self.name} planned {policy}, which is not a distribution.")
-        planned = self.tape.save()
+        planned = self.learner.save()
         for action in np.flatnonzero(policy).tolist():
             for outcome in self.outcomes[action]:
-                self.tape.restore(planned)
-                self.state.remember(action, self.memo)
-                self.state.update(action, float(outcome), self.memo)
+                self.learner.restore(planned)
+                self.learner.remember(action, 1.0, self.memo)
+                self.learner.update(
+                    Feedback(action, float(outcome), 1.0, policy.item(action), t), self.memo
+                )
                 yield action, outcome

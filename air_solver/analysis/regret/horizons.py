@@ -10,7 +10,7 @@ import numpy as np
 from air_solver.analysis.regret.exact import exact_regret
 from air_solver.analysis.regret.lower_bounds import regret_lower_bound
 from air_solver.analysis.regret.minimax import minimax_regret
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.rules.minimax import AMS
 from air_solver.rules.rule import Rule

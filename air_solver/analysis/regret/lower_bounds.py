@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import checks
-from air_solver.analysis.inputs import finite_class, gaps_of
+from air_solver.analysis.inputs import gaps_of
 from air_solver.analysis.linear import by_newton, matrix_game, tall_game
-from air_solver.checks import Array
+from air_solver.arrays import Array
+from air_solver.hypotheses.base import expect
 from air_solver.hypotheses.model_class import ModelClass
 
 _TILTS = np.concatenate([np.geomspace(1e-6, 0.03, 8), np.geomspace(0.05, 16, 40)])
@@ -57,7 +58,7 @@ def regret_lower_bound(
     Any (K, O) `reference` gives a valid bound; by default a good one is searched for, and the
     sharp bound is never below the minimax regret of the first round alone.
     """
-    finite_class(models, "regret_lower_bound")
+    expect(models, ModelClass, "regret_lower_bound")
     horizon = checks.whole(horizon, "horizon")
     method = checks.choice(method, "method", ("sharp", "dec"))
     bounds = _Bounds(models, horizon)

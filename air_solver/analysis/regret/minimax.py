@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import checks
-from air_solver.analysis.inputs import finite_class, gaps_of, require_enumerable
+from air_solver.analysis.inputs import gaps_of, require_enumerable
 from air_solver.analysis.linear import matrix_game
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.compiling.decorators import kernel, step
 from air_solver.errors import ConvergenceError
+from air_solver.games.bracket import Bracket
+from air_solver.hypotheses.base import expect
 from air_solver.hypotheses.model_class import ModelClass
 
 WORK_LIMIT = 3e7
@@ -22,7 +24,7 @@ _MOST_PASSES = 3000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class MinimaxRegret:
+class MinimaxRegret(Bracket):
     """The least worst-case expected regret that any rule can have.
 
     prior: (N,), the least favourable prior. No rule has a Bayes regret below `lower` under it.
@@ -34,10 +36,6 @@ class MinimaxRegret:
     upper: float
     prior: Array
     policy: Array
-
-    @property
-    def value(self) -> float:
-        return (self.lower + self.upper) / 2
 
     def __repr__(self) -> str:
         prior = np.array2string(self.prior, precision=3, threshold=12, max_line_width=200)
@@ -66,7 +64,9 @@ def minimax_regret(models: ModelClass, horizon: int) -> MinimaxRegret:
     Dynamic programming gives the Bayes rule of a prior, and a matrix game between the hypotheses
     and the Bayes rules found so far gives the next prior, until the two values meet.
     """
-    evidence = _enumerate(finite_class(models, "minimax_regret"), checks.whole(horizon, "horizon"))
+    evidence = _enumerate(
+        expect(models, ModelClass, "minimax_regret"), checks.whole(horizon, "horizon")
+    )
     tolerance = _TOLERANCE * horizon * evidence.gaps.max()
     rules: list[tuple[int, Array]] = []
     lower, prior = -np.inf, np.full(models.shape[0], 1 / models.shape[0])
@@ -94,7 +94,7 @@ def minimax_regret(models: ModelClass, horizon: int) -> MinimaxRegret:
 
 def bayes_regret(models: ModelClass, horizon: int, prior: ArrayLike | None = None) -> float:
     """The least expected regret of any rule when the truth is drawn from `prior`, (N,)."""
-    finite_class(models, "bayes_regret")
+    expect(models, ModelClass, "bayes_regret")
     prior = checks.weights(models.prior if prior is None else prior, "prior", models.axes[0])
     return float(prior @ bayes_rule(_enumerate(models, checks.whole(horizon, "horizon")), prior)[1])
 

@@ -9,15 +9,18 @@ import numpy as np
 
 from air_solver.analysis.complexity.classification import classify
 from air_solver.analysis.complexity.references import best_effort
+from air_solver.analysis.regret.exact import exact_regret
 from air_solver.analysis.theorems.beliefs import best_pair, ratio, worst_belief
 from air_solver.analysis.theorems.setting import SIMULATED_ROUNDS, Setting
 from air_solver.analysis.theorems.statement import NotApplicable, Sides, Statement, tightest
+from air_solver.arrays import Array
 from air_solver.bayes.information import information_ratio, regret_and_information
-from air_solver.checks import Array
+from air_solver.bayes.posterior import Round
 from air_solver.games.air import AIR
 from air_solver.games.solution import certify
+from air_solver.hypotheses.base import Models
 from air_solver.hypotheses.model_class import ModelClass
-from air_solver.rules.minimax import AMS, APS
+from air_solver.rules.minimax import AMS, APS, MinimaxState
 from air_solver.rules.rule import Rule
 from air_solver.simulation.runs import standard_error
 from air_solver.simulation.truths import Adversary
@@ -105,29 +108,24 @@ def _log_actions(setting: Setting) -> float:
     return math.log(setting.actions)
 
 
-class _TelescopedState:
-    """An AMS state whose certificate has `spare` in place of its scores."""
-
-    def __init__(self, state: Any, spare: float) -> None:
-        self.state, self.spare = state, spare
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.state, name)
-
-    def certificate(self) -> float:
-        return self.state.memory.uppers.max() + self.spare
-
-
-class _Telescoped(AMS):
-    """At a fixed eta the scores telescope, to at most log K / eta."""
-
-    def start(self, models: Any) -> Any:
-        assert self.eta is not None
-        return _TelescopedState(super().start(models), math.log(models.shape[1]) / self.eta)
-
-
 def fixed_eta(setting: Setting) -> Sides:
-    return certificate_exactly(setting, _Telescoped(eta=2 / setting.references.unit))
+    """At a fixed eta the scores telescope, to at most log K / eta, so they are left out."""
+    eta = 2 / setting.references.unit
+    exact = exact_regret(_Unscored(eta=eta), setting.small_models, setting.horizon)
+    regret, uppers = exact.closest_adversary()
+    note = f"T = {exact.horizon}, the closest adaptive adversary"
+    allowance = setting.rounding * exact.horizon
+    return Sides(regret, uppers + math.log(setting.actions) / eta, note=note, allowance=allowance)
+
+
+class _UnscoredState(MinimaxState):
+    def certificate(self) -> float:
+        return self.ledger.uppers.max()
+
+
+class _Unscored(AMS):
+    def start(self, models: Models) -> Any:
+        return _UnscoredState(*super().start(models))
 
 
 def _largest_ratio(setting: Setting) -> tuple[float, bool]:
@@ -185,7 +183,7 @@ def aps_belief(setting: Setting) -> Sides:
     models, eta = setting.small_models, 1 / setting.references.unit
     rule, policy = APS(eta=eta), np.empty(setting.actions)
     state = rule.start(models)
-    state.plan(np.ones(len(policy), dtype=np.bool_), policy)
+    state.plan(Round(np.ones(len(policy), np.bool_)), policy)
     value = functools.partial(air_at, models, eta, policy, policy)
     played = value(rule.solution(models, state).belief)
     return Sides(

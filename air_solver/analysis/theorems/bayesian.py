@@ -18,6 +18,7 @@ from air_solver.analysis.theorems.statement import (
     tightest,
 )
 from air_solver.bayes.information import information_ratio, regret_and_information
+from air_solver.bayes.posterior import Round
 from air_solver.hypotheses.gaussian import LinearGaussian
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.rules.ids import IDS
@@ -77,9 +78,7 @@ def thompson_at_length(setting: Setting) -> Sides:
 
 def linear_gaussian(setting: Setting) -> Sides:
     """The gain is at least variance / (2 sigma²), for sigma² the widest predictive variance."""
-    arms = setting.problem
-    if not isinstance(arms, LinearGaussian):
-        raise NotApplicable("it needs a LinearGaussian bandit")
+    arms = setting.of_kind(LinearGaussian, "a LinearGaussian bandit")
     arms = arms.replace(covariance=arms.covariance, noise=arms.noise)
     setting = dataclasses.replace(setting, problem=arms)
     widest = (arms.noise**2 + (arms.features @ arms.covariance * arms.features).sum(1)).max()
@@ -121,7 +120,7 @@ def _halving_ratios(setting: Setting) -> dict[int, float]:
 
 def first_policy(rule: Rule, models: ModelClass) -> np.ndarray:
     policy = np.empty(models.shape[1])
-    rule.start(models).plan(np.ones(len(policy), dtype=np.bool_), policy)
+    rule.start(models).plan(Round(np.ones(len(policy), np.bool_)), policy)
     return policy
 
 

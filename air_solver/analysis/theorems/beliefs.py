@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from air_solver.analysis.theorems.setting import Setting
+from air_solver.arrays import Array
 from air_solver.bayes.information import regret_and_information
-from air_solver.checks import Array
 from air_solver.hypotheses.model_class import ModelClass
 
 LEAST_INFORMATION = 1e-8

@@ -5,7 +5,7 @@ import numpy as np
 from air_solver.analysis.inputs import TooLargeError
 from air_solver.analysis.theorems.setting import Setting
 from air_solver.analysis.theorems.statement import NotApplicable, Sides, Statement
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.hypotheses.arms import IndependentArms
 
 _DRAWS = 4_000_000
@@ -39,8 +39,8 @@ def conditional_mean(prior: Array, arm: int, best: int, as_printed: bool = False
 
 def conditional_means(setting: Setting) -> Sides:
     """The integral against draws from the prior, for the two arms that are most often best."""
-    arms = setting.problem
-    if not isinstance(arms, IndependentArms) or setting.actions < 2:
+    arms = setting.of_kind(IndependentArms, "two or more IndependentArms")
+    if setting.actions < 2:
         raise NotApplicable("it needs two or more IndependentArms")
     size = max(_DRAWS // setting.actions, 1), setting.actions
     rates = setting.generator().beta(arms.beta_prior[:, 0], arms.beta_prior[:, 1], size)

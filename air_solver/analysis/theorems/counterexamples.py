@@ -15,9 +15,10 @@ from air_solver.analysis.theorems.beta import conditional_mean
 from air_solver.analysis.theorems.information import thompson_gain
 from air_solver.analysis.theorems.setting import Setting
 from air_solver.analysis.theorems.statement import Sides, Statement
+from air_solver.arrays import Array
 from air_solver.bayes.information import information_ratio, regret_and_information
-from air_solver.checks import Array
 from air_solver.games.dec import DEC
+from air_solver.hypotheses.base import Models, expect
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.rules.custom import CustomRule
 from air_solver.rules.ids import IDS
@@ -40,8 +41,9 @@ def _known_arm() -> ModelClass:
 class LeastDifference(CustomRule):
     """Plays the one action with the least regret - information at the posterior."""
 
-    def begin(self, models: ModelClass) -> None:
-        self.models, self.counts = models, np.zeros(models.shape[1:])
+    def begin(self, models: Models) -> None:
+        self.models = expect(models, ModelClass, self.name)
+        self.counts = np.zeros(self.models.shape[1:])
 
     def policy(self) -> Array:
         posterior = self.models.prior * (self.models.likelihood**self.counts).prod((1, 2))
@@ -56,8 +58,9 @@ class LeastDifference(CustomRule):
 class MinimisingAPS(CustomRule):
     """APS with the belief that minimises AIR. AIR is concave, so that is a single pair."""
 
-    def begin(self, models: ModelClass) -> None:
-        self.models, self.reference = models, np.full(models.shape[1], 1 / models.shape[1])
+    def begin(self, models: Models) -> None:
+        self.models = expect(models, ModelClass, self.name)
+        self.reference = np.full(len(models.actions), 1 / len(models.actions))
 
     def policy(self) -> Array:
         return self.reference

@@ -16,8 +16,8 @@ from air_solver.analysis.theorems.beliefs import (
 )
 from air_solver.analysis.theorems.setting import Setting
 from air_solver.analysis.theorems.statement import NotApplicable, Sides, Statement, farthest
+from air_solver.arrays import Array
 from air_solver.bayes.information import regret_and_information
-from air_solver.checks import Array
 
 _NATS = 1e-12
 _MOST_PAIRED = 2000

@@ -13,7 +13,8 @@ from air_solver.analysis.inputs import TooLargeError
 from air_solver.analysis.regret.exact import ExactRegret, exact_regret
 from air_solver.analysis.regret.minimax import MinimaxRegret, minimax_regret
 from air_solver.analysis.theorems.statement import NotApplicable
-from air_solver.checks import Array
+from air_solver.arrays import Array
+from air_solver.hypotheses.base import Kind, Models
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.rules.rule import Rule
 from air_solver.simulation.runs import Runs
@@ -43,7 +44,7 @@ _LONGEST = 6
 class Setting:
     """A class or a bandit, and `verify`'s options."""
 
-    problem: Any
+    problem: Models
     name: str = ""
     constants: Mapping[str, float] = field(default_factory=CONSTANTS.copy)
     chosen_horizon: int | None = None
@@ -52,8 +53,11 @@ class Setting:
 
     @property
     def models(self) -> ModelClass:
-        if not isinstance(self.problem, ModelClass):
-            raise NotApplicable("it needs a list of hypotheses")
+        return self.of_kind(ModelClass, "a list of hypotheses")
+
+    def of_kind(self, kind: type[Kind], needed: str) -> Kind:
+        if not isinstance(self.problem, kind):
+            raise NotApplicable(f"it needs {needed}")
         return self.problem
 
     @property
@@ -105,8 +109,7 @@ class Setting:
         return self._enumerations[id(rule)]
 
     def simulate(self, rule: Rule, truth: Any = None) -> Runs:
-        finite = isinstance(self.problem, ModelClass)
-        size = self.small_models.likelihood.size if finite else 20 * self.actions
+        size = self.small_models.likelihood.size if self.problem.hypotheses else 20 * self.actions
         runs = int(np.clip(30_000 // size, 30, 100))
         return simulate(rule, self.problem, truth, SIMULATED_ROUNDS, runs, self.seed, summary=True)
 

@@ -6,29 +6,31 @@ from typing import Any
 import numpy as np
 
 from air_solver import checks
-from air_solver.analysis.inputs import Progress, TooLargeError
+from air_solver.analysis.inputs import TooLargeError
 from air_solver.analysis.theorems import adversarial, bayesian, beta, information, lower
 from air_solver.analysis.theorems.counterexamples import COUNTEREXAMPLES
 from air_solver.analysis.theorems.report import Check, Verification
 from air_solver.analysis.theorems.setting import CONSTANTS, Setting
 from air_solver.analysis.theorems.statement import NotApplicable, Statement
 from air_solver.errors import ConvergenceError, InputError
-from air_solver.hypotheses.arms import Bandit, IndependentArms
+from air_solver.hypotheses.arms import IndependentArms
+from air_solver.hypotheses.base import Models, expect
 from air_solver.hypotheses.gaussian import LinearGaussian
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.rules.e2d import E2D
 from air_solver.rules.minimax import AMS, APS, MAMS, MAPS
 from air_solver.rules.rule import Rule
+from air_solver.simulation.workers import Progress
 
 
 def verify(
-    models: ModelClass | Bandit | None = None,
+    models: Models | None = None,
     *,
     rules: Iterable[Rule] | None = None,
     constants: Mapping[str, float] | None = None,
     horizon: int | None = None,
     seed: int = 0,
-    progress: Progress = None,
+    progress: Progress | None = None,
 ) -> Verification:
     """Compute both sides of every result behind the rules, on `models` or on a built-in suite.
 
@@ -38,21 +40,19 @@ def verify(
     horizon: of the checks that enumerate histories; by default as long as is quick, up to 6.
     progress: called with the number of checks done, and the number in all.
     """
-    if not isinstance(models, ModelClass | Bandit | None):
-        raise InputError(f"models must be a ModelClass or a bandit, not {models!r}.")
     options: dict[str, Any] = {
         "constants": _constants(constants or {}),
         "chosen_horizon": None if horizon is None else checks.whole(horizon, "horizon"),
         "seed": checks.whole(seed, "seed", least=0),
     }
-    problems = _suite() if models is None else {"": models}
+    problems = _suite() if models is None else {"": expect(models, Models, "verify")}
     settings = {name: Setting(problem, name, **options) for name, problem in problems.items()}
     jobs = [
         (statement, settings[name])
         for statement, names in _statements(_rules(rules))
         for name in (names if models is None else [""])
     ]
-    jobs += [(statement, Setting(None)) for statement in COUNTEREXAMPLES]
+    jobs += [(statement, Setting(ModelClass.two_arms())) for statement in COUNTEREXAMPLES]
     results = []
     for statement, setting in jobs:
         results.append(judge(statement, setting))

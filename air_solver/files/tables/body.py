@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.files import source
 from air_solver.files.tables import cells

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.output.csv import unguard
 
 CURRENCY = (

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.files.tables import cells
 from air_solver.files.tables.table import Table
 

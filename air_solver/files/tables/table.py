@@ -11,7 +11,7 @@ from typing import NoReturn, Self
 import numpy as np
 
 from air_solver import checks
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.files.tables import cells
 from air_solver.files.tables.body import UNHEADED, Body

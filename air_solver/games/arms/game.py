@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from air_solver.bayes.information import relative_entropy
-from air_solver.compiling.decorators import Array, formula, step
-from air_solver.games.terms import in_order
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import formula, step
+from air_solver.games.terms import in_order, relative_entropy
 
 OTHER, OWN, FORECAST = range(3)
 """How an index stands to an arm: as another arm, as that arm, or as the forecast."""

@@ -1,73 +1,14 @@
-"""`AIR` on independent arms, and its compact solution."""
+"""The solution of `AIR` on independent arms, in O(K) numbers."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from air_solver import checks
-from air_solver.checks import Array
-from air_solver.errors import InputError
-from air_solver.games.air import AIR, read_reference
-from air_solver.games.arms.game import OTHER, OWN, ArmsGame, ArmsStrategies
-from air_solver.games.game import ADVERSARIAL
-from air_solver.games.solution import Bracketed
-from air_solver.labels import Key, allowed_mask, position_of
-
-
-def require_adversarial(kind: int, what: str) -> None:
-    """Refuse the games that do not separate by arm."""
-    if kind != ADVERSARIAL:
-        raise InputError(
-            f"{what} is not defined on IndependentArms, which has the adversarial game only. "
-            "For one fixed truth use Thompson or IDS, or list hypotheses in a ModelClass."
-        )
-
-
-class ArmsAIR(AIR):
-    """What `AIR(arms, ...)` builds."""
-
-    game: Any
-
-    def _take(self, models: Any, allowed: Iterable[Key] | None) -> None:
-        self.models = models
-        self.allowed = allowed_mask(allowed, models.axes.action)
-
-    def _pose(
-        self,
-        kind: int,
-        eta: float,
-        reference: ArrayLike | None,
-        log_reference: ArrayLike | None,
-        policy: ArrayLike | None,
-        belief: ArrayLike | None,
-    ) -> None:
-        require_adversarial(kind, "Stochastic AIR")
-        self.eta = checks.positive(eta, "eta")
-        arms, allowed = self.models, self.allowed
-        logs = read_reference(reference, log_reference, arms.axes.action, allowed, allowed)
-        self.policy = None if policy is None else self.read_policy(policy)
-        self.belief = None if belief is None else self.read_belief(belief)
-        self.game = game = ArmsGame.open(arms.low, arms.high)
-        game.allowed[:], game.log_reference[:-1] = allowed, logs
-        game.floor[:] = 0 if self.policy is None else self.policy
-
-    @property
-    def log_reference(self) -> Array:
-        return self.game.log_reference[:-1].copy()
-
-    def read_belief(self, belief: ArrayLike) -> Array:
-        raise InputError(
-            "IndependentArms has no list of hypotheses to put a belief on. To bound what a policy "
-            "guarantees, solve AIR(arms, eta, policy=...); for a Beta belief, use assess."
-        )
-
-    def __repr__(self) -> str:
-        notes = [f"{len(self.allowed):,} independent arms"]
-        notes += [] if self.allowed.all() else [f"{self.allowed.sum()} allowed"]
-        notes += [f"eta={self.eta:.6g}"] + ([] if self.policy is None else ["policy pinned"])
-        return f"AIR({', '.join(notes)})"
+from air_solver.arrays import Array
+from air_solver.games.air import AIR
+from air_solver.games.arms.game import OTHER, OWN, ArmsStrategies
+from air_solver.games.solution import Solution
 
 
 class ArmsBelief(NamedTuple):
@@ -81,17 +22,14 @@ class ArmsBelief(NamedTuple):
     other: Array
 
 
-class ArmsSolution(Bracketed):
-    """Both players' strategies on independent arms, in O(K) numbers, and their certificate.
+class ArmsSolution(Solution):
+    """Its `point` starts the solve of a nearby game."""
 
-    policy: (K,). belief: an `ArmsBelief`. steps: how many the solver took.
-    """
-
-    problem: ArmsAIR
+    problem: AIR
 
     def __init__(
         self,
-        problem: ArmsAIR,
+        problem: AIR,
         strategies: ArmsStrategies,
         point: Any,
         lower: float,
@@ -106,15 +44,16 @@ class ArmsSolution(Bracketed):
         rates = strategies.rates
         self.belief = ArmsBelief(strategies.weights[:-1], rates[:, OWN], rates[:, OTHER])
 
-    def posterior(self, action: Key, outcome: Key) -> Array:
-        """Q(comparator | action, outcome), (K,)."""
-        axes = self.problem.models.axes
-        a, o = position_of(action, axes.action), position_of(outcome, axes.outcome)
-        return np.exp(self._log_posteriors(a)[o])
+    def worst_case(self) -> list[dict[str, Any]]:
+        (weights, own, other), actions = self.belief, self.problem.models.actions
+        names = ("comparator", "its rate", "its rate otherwise", "probability")
+        rows = (
+            (actions[c], own[c], other[c], weights[c]) for c in np.argsort(-weights, kind="stable")
+        )
+        return [dict(zip(names, row, strict=True)) for row in rows]
 
     @property
     def log_posterior(self) -> Array:
-        """The whole update rule, (K, 2, K)."""
         count = len(self.policy)
         checks.require_memory(32.0 * count**2, f"Every posterior of {count:,} arms")
         return np.array([self._log_posteriors(a) for a in range(count)])

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from air_solver.checks import Array
+from air_solver.arrays import Array
+from air_solver.hypotheses.base import Models
 from air_solver.live.log import DROPPED, PENDING, ROW, STAGES, Event, Log, Memos
 from air_solver.live.storage.database import Damage
 from air_solver.live.storage.format_2 import decode
 from air_solver.live.tally import Tally
+from air_solver.rules.learner import Learner
 
-SCHEMA = (
+OLD_SCHEMA = (
     "CREATE TABLE setup (name TEXT PRIMARY KEY, checksum INTEGER NOT NULL, value NOT NULL)",
     "CREATE TABLE state (name TEXT PRIMARY KEY, checksum INTEGER NOT NULL, value NOT NULL)",
     """CREATE TABLE decisions (
@@ -45,24 +47,49 @@ def _read_values(connection: sqlite3.Connection, table: str) -> dict[str, Any]:
     return values
 
 
-def read_memory(models: Any, stored: dict[str, Array], tally: Tally) -> dict[str, Array]:
-    """A rule's arrays. Those that format 1 lacks follow from the totals of the outcomes."""
+def read_memory(
+    fresh: dict[str, Array], stored: dict[str, Array], tally: Tally
+) -> dict[str, Array]:
+    """A rule's arrays, as its `fresh` ones name them. The new ones follow from the totals.
+
+    Format 1 had one flat list of names, which a rule of the user's own still has.
+    """
     seen = np.array(tally.seen, float)
-    if not models.axes.outcome.labels:
-        counts, means, squares = seen.T
-        moments = {"counts": counts, "totals": counts * means, "squares": squares}
-        unused = {"ceilings": np.zeros((2, 0)), "spells": np.zeros((2, 0, 2)), "plays": np.zeros(0)}
-        return moments | unused | {"factors": np.ones(2)} | stored
-    counts = seen.sum(1)
-    derived = {"counts": counts, "totals": seen[:, -1], "squares": np.zeros(len(seen))}
-    if hasattr(models, "high"):
-        spells = np.stack(np.broadcast_arrays(counts, seen.T), axis=-1)
-        ceilings = np.array([1 - models.low, models.high])
-        derived |= {"ceilings": ceilings, "spells": spells, "plays": counts}
-    return derived | stored
+    plays = seen.sum(1)
+    found = dict(stored)
+    if "uppers" in stored:
+        found["spent"], found["uncertified"] = stored["totals"][:, None]
+    derived = {
+        "marginals.counts": seen[:, ::-1],
+        "ranges.spells": np.stack(np.broadcast_arrays(plays[:, None], seen), axis=-1),
+        "ranges.plays": plays,
+    }
+    if "counts" not in stored and seen.shape[1] == 3:
+        derived["moments.counts"], means, derived["moments.squares"] = seen.T
+        derived["moments.totals"] = seen[:, 0] * means
+    memory: dict[str, Array] = {}
+    for name, array in fresh.items():
+        tail = name.split(".")[-2:]
+        value = derived.get(".".join(tail), None if "warm_" in name else found.get(tail[-1]))
+        if value is None and len(tail) > 1:
+            value = array
+        if value is not None and tail[0] == "ledger":  # on arms it has gained the forecast's index
+            value = np.concatenate([value, array[len(value) :]])
+        memory |= {} if value is None else {name: value}
+    return memory
 
 
-def read_log(connection: sqlite3.Connection, models: Any, tally: Tally) -> Log:
+def _arms_memo(scores: Array, action: int) -> Array:
+    """From each outcome's score for each comparator, 0 if it was barred, to drifts and tilts."""
+    failure, success = scores.reshape(2, -1)
+    live, rise = (failure != 0) | (success != 0), success - failure
+    others = np.flatnonzero(live & (np.arange(len(live)) != action))
+    common = rise[others[0]] if len(others) else 0.0
+    tilts = [0, 0, 0, common, rise[action] - common, 0]
+    return np.hstack([np.where(live, failure, -np.inf), -np.inf, tilts])
+
+
+def read_log(connection: sqlite3.Connection, models: Models, learner: Learner, tally: Tally) -> Log:
     """The whole log. Its settled rows carry no checksum, so they are held against the totals."""
     found = connection.execute("SELECT * FROM decisions ORDER BY id")
     rows = np.fromiter(map(_row, range(1, 2**62), found), ROW)
@@ -82,6 +109,7 @@ def read_log(connection: sqlite3.Connection, models: Any, tally: Tally) -> Log:
             raise Damage(f"decision {id} is not as it was written")
         waiting.remove(id)
         memo = np.frombuffer(data, "<f8").astype(float)
+        memo = _arms_memo(memo, action) if "game.ranges.plays" in learner.memory else memo
         memos = log.memos.setdefault(batch, Memos(memo, 0))
         memos.put(action, memo)
         memos.waiting += 1

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from air_solver.checks import Array
+from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.live.log import PAGE, PENDING, ROW, Event, Log, Memos
 from air_solver.live.storage.database import Damage

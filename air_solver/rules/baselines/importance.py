@@ -10,47 +10,42 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from air_solver.checks import Array
+from air_solver.arrays import Array
+from air_solver.bayes.posterior import Feedback, Round
 from air_solver.compiling.decorators import step
+from air_solver.compiling.parts import Kept
+from air_solver.games.game import best_allowed
+from air_solver.hypotheses.base import Models
 from air_solver.rules.payoffs import unit_losses
 from air_solver.rules.rule import Guarantee, Rule, compiled_state
 
 MAX_NEWTON_STEPS = 50
 
 
-class ImportanceMemory(NamedTuple):
-    estimates: Array  # (K,) total losses
-    observations: Array  # (1,)
-
-
 @compiled_state
 class ImportanceState(NamedTuple):
-    memory: ImportanceMemory
+    estimates: Kept[Array]  # (K,) total losses
+    observations: Kept[Array]  # (1,)
     losses: Array  # (K, O)
     tsallis: bool
-    weights: Array  # (K,) the latest policy
+    excess: Array  # (K,), scratch
 
-    def plan(self, allowed: Array, policy: Array) -> None:
-        estimates, weights = self.memory.estimates, self.weights
-        t, least = self.memory.observations[0] + 1, math.inf
+    def plan(self, round: Round, policy: Array) -> None:
+        estimates, t = self.estimates, self.observations[0] + 1
+        least = estimates[best_allowed(estimates, round.allowed, -1.0)]
         for a in range(len(policy)):
-            if allowed[a]:
-                least = min(least, estimates[a])
-        for a in range(len(policy)):
-            policy[a] = estimates[a] - least if allowed[a] else math.inf
+            self.excess[a] = estimates[a] - least if round.allowed[a] else math.inf
         if self.tsallis:
-            total = _tsallis_weights(policy, t, weights)
+            total = _tsallis_weights(self.excess, t, policy)
         else:
-            total = _exponential_weights(policy, t, weights)
+            total = _exponential_weights(self.excess, t, policy)
         for a in range(len(policy)):
-            policy[a] = weights[a] = weights[a] / total
+            policy[a] /= total
 
-    def remember(self, action: int, memo: Array) -> None:
-        memo[0] = self.weights[action]
-
-    def update(self, action: int, outcome: float, memo: Array) -> bool:
-        self.memory.estimates[action] += self.losses[action, int(outcome)] / memo[0]
-        self.memory.observations[0] += 1
+    def update(self, feedback: Feedback, memo: Array) -> bool:
+        loss = self.losses[feedback.action, int(feedback.outcome)]
+        self.estimates[feedback.action] += feedback.repeats * loss / feedback.probability
+        self.observations[0] += feedback.repeats
         return True
 
 
@@ -86,26 +81,16 @@ def _tsallis_weights(excess: Array, t: float, weights: Array) -> float:
 
 
 class _ImportanceWeighted(Rule):
-    @property
-    def uses_prior(self) -> bool:
-        return False
+    uses_prior, uses_hypotheses, pools_outcomes = False, False, True
 
-    def start(self, models: Any) -> Any:
-        actions = len(models.actions)
-        memory = ImportanceMemory(np.zeros(actions), np.zeros(1))
-        losses = unit_losses(models, self.name)
-        return ImportanceState(memory, losses, isinstance(self, TsallisINF), np.zeros(actions))
-
-    def memo_size(self, models: Any) -> int:
-        return 1
+    def start(self, models: Models) -> Any:
+        estimates, excess = np.zeros((2, len(models.actions)))
+        losses, tsallis = unit_losses(models, self.name), isinstance(self, TsallisINF)
+        return ImportanceState(estimates, np.zeros(1), losses, tsallis, excess)
 
     @property
     def guarantee(self) -> Guarantee:
         return "adversarial"
-
-    @property
-    def uses_hypotheses(self) -> bool:
-        return False
 
 
 @dataclass(frozen=True)

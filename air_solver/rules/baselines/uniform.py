@@ -5,27 +5,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from air_solver.checks import Array
+from air_solver.arrays import Array
+from air_solver.bayes.posterior import Feedback, Round
+from air_solver.compiling.parts import Kept
+from air_solver.hypotheses.base import Models
 from air_solver.rules.rule import Rule, compiled_state
-
-
-class UniformMemory(NamedTuple):
-    observations: Array  # (1,)
 
 
 @compiled_state
 class UniformState(NamedTuple):
-    memory: UniformMemory
+    observations: Kept[Array]  # (1,)
 
-    def plan(self, allowed: Array, policy: Array) -> None:
+    def plan(self, round: Round, policy: Array) -> None:
         count = 0
         for a in range(len(policy)):
-            count += allowed[a]
+            count += round.allowed[a]
         for a in range(len(policy)):
-            policy[a] = allowed[a] / count
+            policy[a] = round.allowed[a] / count
 
-    def update(self, action: int, outcome: float, memo: Array) -> bool:
-        self.memory.observations[0] += 1
+    def update(self, feedback: Feedback, memo: Array) -> bool:
+        self.observations[0] += feedback.repeats
         return True
 
 
@@ -33,9 +32,7 @@ class UniformState(NamedTuple):
 class Uniform(Rule):
     """Play every allowed action with the same probability, whatever has been seen."""
 
-    @property
-    def uses_prior(self) -> bool:
-        return False
+    uses_prior, pools_outcomes = False, True
 
-    def start(self, models: Any) -> Any:
-        return UniformState(UniformMemory(np.zeros(1)))
+    def start(self, models: Models) -> Any:
+        return UniformState(np.zeros(1))

@@ -8,50 +8,45 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from air_solver import checks
-from air_solver.checks import Array
+from air_solver.arrays import Array
+from air_solver.bayes.posterior import Feedback, Round
+from air_solver.compiling.parts import Kept
 from air_solver.errors import InputError
 from air_solver.hypotheses.arms import IndependentArms
+from air_solver.hypotheses.base import Models, expect
 from air_solver.labels import shown
 from air_solver.rules.rule import Rule, compiled_state
 
 
-class XuZeeviMemory(NamedTuple):
-    weights: Array  # (K,), a distribution
-
-
 @compiled_state
 class XuZeeviState(NamedTuple):
-    memory: XuZeeviMemory
+    weights: Kept[Array]  # (K,), a distribution
     eta: float
     mixing: float
-    played: Array  # (K,): the latest policy
 
-    def plan(self, allowed: Array, policy: Array) -> None:
+    def plan(self, round: Round, policy: Array) -> None:
         total = 0.0
         for a in range(len(policy)):
             # Without mixing, every allowed weight may have underflowed.
-            policy[a] = max(self.memory.weights[a], 1e-300) if allowed[a] else 0.0
+            policy[a] = max(self.weights[a], 1e-300) if round.allowed[a] else 0.0
             total += policy[a]
         for a in range(len(policy)):
-            policy[a] = self.played[a] = policy[a] / total
+            policy[a] /= total
 
-    def remember(self, action: int, memo: Array) -> None:
-        memo[0] = self.played[action]
-
-    def update(self, action: int, outcome: float, memo: Array) -> bool:
+    def update(self, feedback: Feedback, memo: Array) -> bool:
         """Move the arm's odds as the closed form moves those with which it was played."""
-        weights, eta, chance = self.memory.weights, self.eta, memo[0]
+        weights, eta, chance = self.weights, self.eta, feedback.probability
         if chance < 1:
             shift = eta * (1 - chance) / chance
             # The posterior odds, with the common factor 1 - exp(-eta / p) cancelled.
             own, rest = -math.expm1(-eta), -math.expm1(-shift)
-            if outcome:
+            if feedback.outcome:
                 rest *= math.exp(-eta)
             else:
                 own *= math.exp(-shift)
             total = 0.0
             for a in range(len(weights)):
-                weights[a] *= own / chance if a == action else rest / (1 - chance)
+                weights[a] *= own / chance if a == feedback.action else rest / (1 - chance)
                 weights[a] = max(weights[a], 1e-300)
                 total += weights[a]
             for a in range(len(weights)):
@@ -72,28 +67,20 @@ class XuZeevi(Rule):
     eta: float = 0.2
     mixing: float = 0.001
 
+    uses_prior = False
+
     def __post_init__(self) -> None:
         checks.positive(self.eta, "eta")
         if not (isinstance(self.mixing, numbers.Real) and 0 <= self.mixing <= 1):
             raise InputError(f"mixing must be a number from 0 to 1, not {shown(self.mixing)}.")
 
-    @property
-    def uses_prior(self) -> bool:
-        return False
-
-    def start(self, models: Any) -> Any:
-        if not isinstance(models, IndependentArms):
-            raise InputError(f"{self.name} plays IndependentArms only; on {models!r} use APS.")
-        count = len(models.actions)
-        memory = XuZeeviMemory(np.full(count, 1 / count))
-        return XuZeeviState(memory, float(self.eta), float(self.mixing), np.zeros(count))
+    def start(self, models: Models) -> Any:
+        count = len(expect(models, IndependentArms, f"Unlike APS, {self.name}").actions)
+        return XuZeeviState(np.full(count, 1 / count), float(self.eta), float(self.mixing))
 
     @property
     def name(self) -> str:
         return "Xu-Zeevi"
 
-    def memo_size(self, models: Any) -> int:
-        return 1
-
     def weights(self, state: Any) -> tuple[str, Array] | None:
-        return "action", state.memory.weights.copy()
+        return "action", state.weights.copy()

@@ -1,159 +1,139 @@
-"""The state behind AMS, APS, MAMS and MAPS: pose this round's game, solve it, keep its scores."""
+"""A round's game on a list of hypotheses."""
 
+import copy
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from air_solver.checks import Array
-from air_solver.compiling.decorators import kernel, step
+from air_solver.arrays import Array
+from air_solver.bayes.posterior import Feedback, Round
+from air_solver.compiling.parts import Kept, in_python, part
 from air_solver.games import game as games
-from air_solver.games.certificate import bracket, tighten
-from air_solver.games.game import Belief, Game, Pairs, Strategies, list_pairs, new_pairs
+from air_solver.games.air import AIR, MAIR
+from air_solver.games.certificate import certify_listed, tighten
+from air_solver.games.game import Belief, Game, Pairs, Strategies, list_pairs, share_among_best
+from air_solver.games.solution import ListedSolution, Solution
+from air_solver.hypotheses.base import Models
 from air_solver.hypotheses.model_class import ModelClass
-from air_solver.rules import ledger
-from air_solver.rules.ledger import ETA, LOWER, UPPER, Tuning
-from air_solver.rules.rule import compiled_state
-from air_solver.solvers.compiled import CompiledSolver, Link, search_by
-from air_solver.solvers.solver import Search, Solver
+from air_solver.solvers.solver import Solver
 from air_solver.solvers.warm import follow_reference
 
 
-class SaddleMemory(NamedTuple):
-    scores: Array
-    uppers: Array
-    totals: Array
-    # The latest solution, from which the next solve starts.
-    warm_log_reference: Array
-    warm_policy: Array
-    warm_starts: Array
-    warm_hypotheses: Array
-    warm_mass: Array
+@part
+class Saddle(NamedTuple):
+    """The latest solution, from which the next search starts."""
+
+    search: Any
+    warm_policy: Kept[Array]
+    warm_belief: Kept[Belief]
+    log_posterior: Array
+
+    @classmethod
+    def of(cls, solver: Solver, pairs: Pairs) -> "Saddle":
+        """With room for the pairs under any set of allowed actions."""
+        room = len(pairs.spans) * min(games.most_members(pairs), solver.pairs_per_index(pairs))
+        return cls(solver.searcher(pairs), *solver.allocate(pairs, room))
+
+    def find(self, game: Game, tol: float, policy: Array) -> tuple[float, float]:
+        strategies = Strategies(self.warm_policy, self.warm_belief, self.log_posterior)
+        self.search.run(game, strategies, tol, bool(self.warm_belief.starts[-1] > 0))
+        if game.gamma > 0:
+            tighten(game, strategies)
+        for a in range(len(policy)):
+            policy[a] = strategies.policy[a]
+        return certify_listed(game, strategies)
+
+    @property
+    def strategies(self) -> Strategies:
+        return copy.deepcopy(Strategies(self.warm_policy, self.warm_belief, self.log_posterior))
 
 
-@compiled_state
-class SaddleState(NamedTuple):
-    memory: SaddleMemory
-    tuning: Tuning
-    pinned: int
-    link: Link
+@part
+class ListedRound(NamedTuple):
     rewards: Array
     pairs: Pairs
     log_reference: Array
-    log_posterior: Array
-    latest: Array
+    warm_log_reference: Kept[Array]
+    saddle: Saddle
 
-    def plan(self, allowed: Array, policy: Array) -> None:
-        game, strategies, warm = pose(self, allowed)
-        search_by(self.link, game, strategies, self.tuning.tol, warm)
-        settle(game, strategies, self.latest, policy)
+    @classmethod
+    def of(cls, models: ModelClass, kind: int, solver: Solver) -> "ListedRound":
+        everything = np.ones(len(models.actions), np.bool_)
+        pairs = games.new_pairs(kind, models.likelihood, models.rewards, everything)
+        now, before = np.zeros((2, len(pairs.spans)))
+        return cls(models.rewards, pairs, now, before, Saddle.of(solver, pairs))
 
-    def remember(self, action: int, memo: Array) -> None:
-        """Book the round, and keep the score of each outcome for each index."""
-        ledger.book(self.tuning, self.memory, self.latest, self.log_reference)
-        indices, outcomes = len(self.log_reference), self.pairs.outcomes
-        gamma = 1 / self.latest[ETA]
+    @property
+    def memo_size(self) -> int:
+        return self.pairs.outcomes * len(self.log_reference)
+
+    @property
+    def paired(self) -> int:
+        return int(np.count_nonzero(np.diff(self.pairs.spans)))
+
+    @property
+    def damped(self) -> bool:
+        return self.pairs.kind == games.ADVERSARIAL
+
+    def pose(self, round: Round) -> None:
+        pairs = self.pairs
+        for a in range(len(round.allowed)):
+            if round.allowed[a] != pairs.allowed[a]:
+                list_pairs(pairs, self.rewards, round.allowed)
+        for s in range(len(self.log_reference)):
+            self.log_reference[s] = 0.0 if pairs.spans[s, 1] > pairs.spans[s, 0] else -math.inf
+
+    def solve(self, eta: float, pinned: bool, tol: float, policy: Array) -> tuple[float, float]:
+        follow_reference(self.saddle.warm_belief, self.warm_log_reference, self.log_reference)
+        for s in range(len(self.log_reference)):
+            self.warm_log_reference[s] = self.log_reference[s]
+        if pinned:
+            self._play_reference(self.saddle.warm_policy)
+        held = games.POLICY_PINNED if pinned else games.FREE
+        return self.saddle.find(Game(self.pairs, self.log_reference, 1 / eta, held), tol, policy)
+
+    def _play_reference(self, policy: Array) -> None:
+        """Each comparator gets its weight. A hypothesis splits its own among its best actions."""
+        for a in range(len(policy)):
+            policy[a] = 0.0
+        for s in range(len(self.log_reference)):
+            weight = math.exp(self.log_reference[s])
+            if self.pairs.kind == games.BY_MODEL:
+                share_among_best(self.rewards[s], self.pairs.allowed, weight, policy)
+            else:
+                policy[self.pairs.comparator[s]] += weight
+
+    def write_scores(self, action: int, eta: float, upper: float, memo: Array) -> None:
+        """The score of each outcome, for each index in turn."""
+        log_reference, outcomes = self.log_reference, self.pairs.outcomes
         for o in range(outcomes):
-            for s in range(indices):
-                gain = self.log_posterior[s, action * outcomes + o] - self.log_reference[s]
-                memo[o * indices + s] = gamma * gain if self.log_reference[s] > -math.inf else 0.0
+            for s in range(len(log_reference)):
+                live, score = log_reference[s] > -math.inf, 0.0
+                if live:
+                    score = self.saddle.log_posterior[s, action * outcomes + o] - log_reference[s]
+                memo[o * len(log_reference) + s] = score / eta
 
-    def update(self, action: int, outcome: float, memo: Array) -> bool:
-        ledger.add_scores(self.memory, outcome, memo)
-        return True
+    def credit(self, feedback: Feedback, memo: Array, scores: Array) -> None:
+        for s in range(len(scores)):
+            scores[s] += feedback.repeats * memo[int(feedback.outcome) * len(scores) + s]
 
-    def certificate(self) -> float:
-        return ledger.regret_certificate(self.memory)
+    @in_python
+    def weights(self) -> tuple[str, Array]:
+        noun = "hypothesis" if self.pairs.kind == games.BY_MODEL else "action"
+        return noun, np.exp(self.log_reference)
 
-
-@kernel
-def pose(state: SaddleState, allowed: Array) -> tuple[Game, Strategies, bool]:
-    """This round's game, the strategies to overwrite, and whether they hold a warm start."""
-    pairs, memory, log_reference = state.pairs, state.memory, state.log_reference
-    for a in range(len(allowed)):
-        if allowed[a] != pairs.allowed[a]:
-            list_pairs(pairs, state.rewards, allowed)
-    for s in range(len(log_reference)):
-        log_reference[s] = 0.0 if pairs.spans[s, 1] > pairs.spans[s, 0] else -math.inf
-    state.latest[ETA] = eta = ledger.learning_rate(state.tuning, memory)
-    ledger.tilt_reference(memory.scores, eta, log_reference)
-    belief = Belief(memory.warm_starts, memory.warm_hypotheses, memory.warm_mass)
-    follow_reference(belief, memory.warm_log_reference, log_reference)
-    for s in range(len(log_reference)):
-        memory.warm_log_reference[s] = log_reference[s]
-    if state.pinned == games.POLICY_PINNED:  # play each comparator with its reference's weight
-        for a in range(len(allowed)):
-            memory.warm_policy[a] = 0.0
-        for s in range(len(log_reference)):
-            _favour(state, s, allowed, math.exp(log_reference[s]))
-    strategies = Strategies(memory.warm_policy, belief, state.log_posterior)
-    return Game(pairs, log_reference, 1 / eta, state.pinned), strategies, belief.starts[-1] > 0
-
-
-@step
-def _favour(state: SaddleState, s: int, allowed: Array, weight: float) -> None:
-    """Add an index's weight to the policy. A hypothesis splits it among its best actions."""
-    policy, comparator = state.memory.warm_policy, state.pairs.comparator[s]
-    if state.pairs.kind != games.BY_MODEL:
-        policy[comparator] += weight
-        return
-    rewards, ties = state.rewards[s], 0
-    for a in range(len(policy)):
-        ties += allowed[a] and rewards[a] == rewards[comparator]
-    for a in range(len(policy)):
-        if allowed[a] and rewards[a] == rewards[comparator]:
-            policy[a] += weight / ties
-
-
-@kernel
-def settle(game: Game, strategies: Strategies, latest: Array, policy: Array) -> None:
-    """Certify what the search left, and hand out its policy."""
-    tighten(game, strategies)
-    latest[LOWER], latest[UPPER] = bracket(game, strategies)
-    for a in range(len(policy)):
-        policy[a] = strategies.policy[a]
-
-
-class SearchingState:
-    """A `SaddleState` whose games go to a solver that is called from Python."""
-
-    def __init__(self, state: SaddleState, search: Search) -> None:
-        self.state, self.search = state, search
-
-    def plan(self, allowed: Array, policy: Array) -> None:
-        game, strategies, warm = pose(self.state, allowed)
-        self.search(game, strategies, self.state.tuning.tol, warm)
-        settle(game, strategies, self.state.latest, policy)
-
-    def draw(self, allowed: Array, generator: np.random.Generator | None) -> int:
-        return -1
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.state, name)
-
-
-def start_saddle(
-    models: ModelClass, kind: int, pinned: int, eta: float | None, tol: float, solver: Solver
-) -> SaddleState | SearchingState:
-    pairs = new_pairs(kind, models.likelihood, models.rewards, np.ones(models.shape[1], np.bool_))
-    indices, paired = len(pairs.spans), np.count_nonzero(pairs.spans[:, 1] > pairs.spans[:, 0])
-    # Room for the pairs under any set of allowed actions.
-    capacity = indices * min(games.most_members(pairs), solver.pairs_per_index(pairs))
-    policy, belief, log_posterior = solver.allocate(pairs, capacity)
-    memory = SaddleMemory(*ledger.new_accounts(indices), np.zeros(indices), policy, *belief)
-    tuning = ledger.new_tuning(
-        eta, int(paired), models.reward_range, tol, damped=kind == games.ADVERSARIAL
-    )
-    link = solver.link() if isinstance(solver, CompiledSolver) else Link(0, 0)
-    state = SaddleState(
-        memory,
-        tuning,
-        pinned,
-        link,
-        models.rewards,
-        pairs,
-        np.zeros(indices),
-        log_posterior,
-        np.zeros(3),
-    )
-    return state if link.address else SearchingState(state, solver.prepare(pairs))
+    @in_python
+    def solution(
+        self, models: Models, eta: float, pinned: bool, lower: float, upper: float
+    ) -> Solution:
+        strategies, kind = self.saddle.strategies, self.pairs.kind
+        settings: dict[str, Any] = {
+            "log_reference": self.log_reference,
+            "allowed": self.pairs.allowed,
+        }
+        settings["policy"] = strategies.policy if pinned else None
+        if kind == games.BY_MODEL:
+            return ListedSolution(MAIR(models, eta, **settings), strategies)
+        environment = "stochastic" if kind == games.STOCHASTIC else "adversarial"
+        return ListedSolution(AIR(models, eta, environment, **settings), strategies)

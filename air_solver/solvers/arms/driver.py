@@ -7,7 +7,9 @@ thousand cannot hold up the others. *Careful* stays inside every bound, and foll
 
 import math
 
-from air_solver.compiling.decorators import Array, check_interrupt, formula, kernel, step
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import formula, kernel, step
+from air_solver.compiling.interrupt import check_interrupt
 from air_solver.games.arms.game import FORECAST, OWN, ArmsGame, ArmsStrategies, certify_arms
 from air_solver.solvers.arms.point import (
     VARIABLES,

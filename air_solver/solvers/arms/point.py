@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.compiling.decorators import Array, formula, step
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import formula, step
 from air_solver.games.arms.game import FORECAST, OTHER, OWN, ArmsGame, ArmsStrategies
 
 OWN_HIGH, OWN_LOW, OTHER_HIGH, OTHER_LOW, ABOVE_FLOOR = range(5)

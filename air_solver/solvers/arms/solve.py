@@ -4,8 +4,9 @@ import copy
 from typing import Any
 
 from air_solver.errors import InputError
-from air_solver.games.arms.game import ArmsStrategies
-from air_solver.games.arms.solution import ArmsAIR, ArmsSolution
+from air_solver.games.air import AIR
+from air_solver.games.arms.game import ArmsGame, ArmsStrategies
+from air_solver.games.arms.solution import ArmsSolution
 from air_solver.solvers.arms.driver import find_strategies
 from air_solver.solvers.arms.point import ArmsPoint
 from air_solver.solvers.arms.system import ArmsSystem
@@ -23,7 +24,9 @@ def require_newton(solver: Solver) -> Newton:
     return solver
 
 
-def solve_arms(problem: ArmsAIR, solver: Solver, tol: float, warm_start: Any) -> ArmsSolution:
+def solve_arms(
+    game: ArmsGame, problem: AIR, solver: Solver, tol: float, warm_start: Any
+) -> ArmsSolution:
     """The best solution found, whether or not its gap is within `tol`."""
     steps, count = require_newton(solver).max_steps, len(problem.allowed)
     if warm_start is None:
@@ -33,5 +36,5 @@ def solve_arms(problem: ArmsAIR, solver: Solver, tol: float, warm_start: Any) ->
     else:
         raise InputError(f"warm_start must be a solution on {count:,} independent arms.")
     system, strategies = ArmsSystem.empty(count), ArmsStrategies.empty(count)
-    found = find_strategies(problem.game, problem.eta, tol, steps, point, system, strategies)
+    found = find_strategies(game, problem.eta, tol, steps, point, system, strategies)
     return ArmsSolution(problem, strategies, point, *found)

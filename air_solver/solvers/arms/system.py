@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.compiling.decorators import Array, formula, step
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import formula, step
 from air_solver.games.arms.game import ArmsGame
 from air_solver.solvers.arms.point import (
     ABOVE_FLOOR,

@@ -15,7 +15,10 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from air_solver.compiling.decorators import Array, check_interrupt, formula, kernel, routine, step
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import formula, kernel, routine, step
+from air_solver.compiling.interrupt import check_interrupt
+from air_solver.compiling.parts import part
 from air_solver.games.certificate import guaranteed
 from air_solver.games.game import FREE, Belief, Game, Pairs, Strategies
 from air_solver.games.terms import (
@@ -175,6 +178,14 @@ def _average(game: Game, state: Descent, total: float, strategies: Strategies) -
         log_normalise(log_posterior[:, d])
 
 
+@part
+class MirrorSearch(NamedTuple):
+    max_steps: int
+
+    def run(self, game: Game, strategies: Strategies, tol: float, warm: bool) -> int:
+        return descend(game, strategies, tol, warm, self.max_steps)
+
+
 @dataclass(frozen=True)
 class MirrorDescent(CompiledSolver):
     """A first-order solver, for modest accuracy. It starts afresh each time."""
@@ -182,7 +193,7 @@ class MirrorDescent(CompiledSolver):
     max_steps: int = 100_000
 
     relative_tol: ClassVar[float] = 1e-3
-    kernel = descend
+    kernel, part = descend, MirrorSearch
 
     def memory(self, pairs: Pairs, capacity: int) -> float:
         return 8.0 * (capacity + len(pairs.allowed)) * (len(pairs.allowed) + 20)

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from air_solver.algebra.product import clear, padded, subtract_multiple, subtract_product
-from air_solver.compiling.decorators import Array, formula, routine, step
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import formula, routine, step
 from air_solver.games.game import FREE, Game
 from air_solver.games.terms import dot, least_allowed, span
 

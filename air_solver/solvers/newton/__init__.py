@@ -1,14 +1,23 @@
 """`Newton`: a primal-dual interior-point method on a working set of pairs."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
-from air_solver.games.game import Pairs, most_members
+from air_solver.compiling.parts import part
+from air_solver.games.game import Game, Pairs, Strategies, most_members
 from air_solver.solvers.compiled import CompiledSolver
 from air_solver.solvers.newton.driver import find_saddle, rank_of
-from air_solver.solvers.newton.sifting import sifting
+from air_solver.solvers.newton.sifting import sifted
 from air_solver.solvers.newton.working_set import PAIRS_PER_RANK
 from air_solver.solvers.solver import Search
+
+
+@part
+class NewtonSearch(NamedTuple):
+    max_steps: int
+
+    def run(self, game: Game, strategies: Strategies, tol: float, warm: bool) -> int:
+        return find_saddle(game, strategies, tol, warm, self.max_steps)
 
 
 @dataclass(frozen=True)
@@ -18,14 +27,14 @@ class Newton(CompiledSolver):
     max_steps: int = 2000
 
     relative_tol: ClassVar[float] = 1e-6
-    kernel = find_saddle
+    kernel, part = find_saddle, NewtonSearch
 
     def pairs_per_index(self, pairs: Pairs) -> int:
         return PAIRS_PER_RANK * rank_of(len(pairs.allowed), pairs.outcomes)
 
     def prepare(self, pairs: Pairs) -> Search:
         search, limit = super().prepare(pairs), self.pairs_per_index(pairs)
-        return sifting(search, 4 * limit) if most_members(pairs) > 50 * limit else search
+        return sifted(search, 4 * limit) if most_members(pairs) > 50 * limit else search
 
     def memory(self, pairs: Pairs, capacity: int) -> float:
         cells = pairs.likelihood.shape[1]

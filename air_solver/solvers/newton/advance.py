@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.compiling.decorators import Array, formula, routine, step
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import formula, routine, step
 from air_solver.games.game import Game
 from air_solver.games.terms import dot
 from air_solver.solvers.newton.iterate import Point, size_of

@@ -8,7 +8,8 @@ starts afresh, so it only ever asks the interior-point method for what that meth
 import math
 from typing import NamedTuple
 
-from air_solver.compiling.decorators import check_interrupt, formula, kernel, passage, routine, step
+from air_solver.compiling.decorators import formula, kernel, passage, routine, step
+from air_solver.compiling.interrupt import check_interrupt
 from air_solver.games.certificate import guaranteed
 from air_solver.games.game import Game, Strategies
 from air_solver.games.response import new_response

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.compiling.decorators import Array, formula, routine, step
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import formula, routine, step
 from air_solver.games.game import FREE, Belief, Game
 from air_solver.games.terms import (
     infer,

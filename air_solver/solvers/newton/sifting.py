@@ -5,7 +5,8 @@ A solve prices at each of some thirty steps. This way it reads the whole list fi
 
 import numpy as np
 
-from air_solver.compiling.decorators import Array, kernel
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import kernel
 from air_solver.games.game import LISTED, Game, Strategies
 from air_solver.games.response import best_responses
 from air_solver.solvers.solver import Search
@@ -13,7 +14,7 @@ from air_solver.solvers.solver import Search
 _ROUNDS = 30  # after which the plain search takes over
 
 
-def sifting(search: Search, size: int) -> Search:
+def sifted(search: Search, size: int) -> Search:
     """A search that adds `size` hypotheses per index to its shortlist in each round."""
 
     def sift(game: Game, strategies: Strategies, tol: float, warm: bool) -> int:

@@ -2,7 +2,8 @@
 
 import math
 
-from air_solver.compiling.decorators import Array, formula, step
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import formula, step
 from air_solver.games.game import BY_MODEL, FREE, Game, Strategies
 from air_solver.games.terms import count_pairs, dot, is_pair, span, starting_mass
 from air_solver.solvers.newton.iterate import Point, is_free, size_of

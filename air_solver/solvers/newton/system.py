@@ -18,7 +18,8 @@ import numpy as np
 
 from air_solver.algebra.arrow import ROUNDING, Arrow, factor, new_arrow, substitute
 from air_solver.algebra.product import PANEL, clear, subtract_product
-from air_solver.compiling.decorators import Array, formula, passage, routine, step
+from air_solver.arrays import Array
+from air_solver.compiling.decorators import formula, passage, routine, step
 from air_solver.games.game import FREE, Game
 from air_solver.games.terms import pair_gradient, span
 from air_solver.solvers.newton.iterate import (

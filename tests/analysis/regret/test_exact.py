@@ -28,18 +28,18 @@ def replayed(rule, models, sequence):
     """The regret and certificate under `sequence`, playing each history afresh."""
     _, actions, outcomes = models.shape
     everything, policy = np.ones(actions, dtype=bool), np.zeros(actions)
-    memo = np.zeros(rule.memo_size(models))
+    memo = np.zeros(rule.start(models).memo_size)
     earned = certificate = 0.0
     moves = list(itertools.product(range(actions), range(outcomes)))
     for history in itertools.product(moves, repeat=len(sequence)):
         state, chance, total = rule.start(models), 1.0, 0.0
         for m, (action, outcome) in zip(sequence, history, strict=True):
-            state.plan(everything, policy)
+            state.plan(air.Round(everything), policy)
             chance *= policy[action] * models.likelihood[m, action, outcome]
             if not chance:
                 break
-            state.remember(action, memo)
-            state.update(action, float(outcome), memo)
+            state.remember(action, 1.0, memo)
+            state.update(air.Feedback(action, float(outcome)), memo)
             total += models.rewards[m, action]
         else:
             earned += chance * total

@@ -103,11 +103,11 @@ class Forgetful:
     def __getattr__(self, name):
         return getattr(self.state, name)
 
-    def draw(self, allowed, generator):
+    def draw(self, round, generator):
         return -1
 
-    def plan(self, allowed, policy):
-        self.state.plan(allowed, policy)
+    def plan(self, round, policy):
+        self.state.plan(round, policy)
         policy[:] = np.arange(len(policy)) == 0
 
 
@@ -194,7 +194,7 @@ def test_unusual_problems_pass(models):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"models": "pricing"}, "must be a ModelClass"),
+        ({"models": "pricing"}, "needs a model class"),
         ({"rules": [air.AMS]}, "list of rules"),
         ({"constants": {"tompson": 1}}, "must be one of"),
         ({"constants": {"air": -1}}, "positive"),

@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 
 import air_solver as air
-from air_solver.live.storage import database
-from air_solver.live.storage import format_2 as tables
+from air_solver.live.storage import database, format_2
 
 HERE = Path(__file__).parent
 
@@ -116,12 +115,12 @@ def test_a_call_that_cannot_commit_has_no_effect(path, monkeypatch):
     assert agent.tell(1, 1) == 1
 
 
-@pytest.mark.parametrize("name", ["warm_mass", "warm_starts"])
+@pytest.mark.parametrize("name", ["warm_belief.mass", "warm_policy"])
 def test_a_solvers_hints_may_be_missing(tmp_path, name):
     agent = air.Agent(air.AMS(), air.example("pricing"), seed=0, storage=tmp_path / "a.db")
     agent.tell(agent.ask(batch=5), [0, 1, 0, 0, 1])
     policy = agent.status().policy
-    edit(tmp_path / "a.db", f"DELETE FROM snapshot WHERE name = 'memory.{name}'")
+    edit(tmp_path / "a.db", f"DELETE FROM snapshot WHERE name LIKE '%{name}'")
     assert air.Agent.load(tmp_path / "a.db").ask().policy == pytest.approx(policy, abs=1e-3)
 
 
@@ -164,7 +163,7 @@ def test_format_1_is_migrated_by_the_first_write_and_by_nothing_less(old):
 
 def test_a_migration_that_fails_leaves_format_1(old, monkeypatch):
     before = old.read_bytes()
-    monkeypatch.setattr(tables, "write_log", lambda *_: 1 / 0)
+    monkeypatch.setattr(format_2, "write_log", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         air.Agent.load(old).ask()
     assert old.read_bytes() == before

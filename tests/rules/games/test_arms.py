@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import air_solver as air
+from air_solver.compiling.parts import memory_of
 
 both_rules = pytest.mark.parametrize("rule", [air.AMS(), air.APS()], ids=["AMS", "APS"])
 
@@ -11,14 +12,14 @@ both_rules = pytest.mark.parametrize("rule", [air.AMS(), air.APS()], ids=["AMS",
 def expected_sums(rule, arms, means, history=()):
     """Expected regret against each arm, and the expected certificate, over every history."""
     state, allowed = rule.start(arms), np.ones(means.shape[1], bool)
-    policy, memo = np.empty(len(allowed)), np.empty(rule.memo_size(arms))
+    policy, memo = np.empty(len(allowed)), np.empty(rule.start(arms).memo_size)
     for action, outcome in history:
-        state.plan(allowed, policy)
-        state.remember(action, memo)
-        state.update(action, float(outcome), memo)
+        state.plan(air.Round(allowed), policy)
+        state.remember(action, 1.0, memo)
+        state.update(air.Feedback(action, float(outcome)), memo)
     if len(history) == len(means):
         return np.append(np.zeros(len(allowed)), state.certificate())
-    state.plan(allowed, policy)
+    state.plan(air.Round(allowed), policy)
     rates = means[len(history)]
     total = np.append(rates - policy @ rates, 0)
     for a, o in itertools.product(np.flatnonzero(policy), (0, 1)):
@@ -84,15 +85,17 @@ def test_an_adversary_drives_regret_up_to_the_certificate():
 )
 def test_the_memory_alone_resumes_a_run_under_changing_restrictions(rule, bandit):
     generator, state = np.random.default_rng(0), rule.start(bandit)
-    policies, memo = np.empty((2, 4)), np.empty(rule.memo_size(bandit))
+    policies, memo = np.empty((2, 4)), np.empty(rule.start(bandit).memo_size)
     for _ in range(60):
         resumed, allowed = rule.start(bandit), generator.permutation(4) <= generator.integers(4)
-        for fresh, kept in zip(resumed.memory, state.memory, strict=True):
+        for fresh, kept in zip(memory_of(resumed).values(), memory_of(state).values(), strict=True):
             fresh[...] = kept
-        state.plan(allowed, policies[0])
-        resumed.plan(allowed, policies[1])
+        state.plan(air.Round(allowed), policies[0])
+        resumed.plan(air.Round(allowed), policies[1])
         np.testing.assert_array_equal(*policies)
         action = int(generator.choice(4, p=policies[0]))
-        state.remember(action, memo)
-        state.update(action, float(generator.integers(2)), memo)
+        state.remember(action, 1.0, memo)
+        state.update(
+            air.Feedback(action, float(generator.integers(2)), 1.0, policies[0, action]), memo
+        )
     assert rule.uncertified(state) == 0

@@ -104,7 +104,9 @@ def test_the_posterior_is_bayes_rule_on_the_belief():
     weights, own, other = solution.belief
     joint = weights * [other[1], own[1], other[1]]
     np.testing.assert_allclose(solution.posterior("b", "success"), joint / joint.sum(), atol=1e-5)
-    assert "AIR(3 independent arms, eta=0.5)" in repr(pickle.loads(pickle.dumps(solution)))
+    assert "AIR(3 independent arms, adversarial, eta=0.5)" in repr(
+        pickle.loads(pickle.dumps(solution))
+    )
 
 
 def test_a_warm_start_saves_steps_and_is_left_as_it_was():
@@ -131,8 +133,8 @@ ARMS = air.IndependentArms(3)
     ("attempt", "message"),
     [
         (lambda: air.AIR(ARMS, 1, "stochastic"), "adversarial game only"),
-        (lambda: air.MAIR(ARMS, 1), "only adversarial AIR"),
-        (lambda: air.DEC(ARMS, 1), "only adversarial AIR"),
+        (lambda: air.MAIR(ARMS, 1), "adversarial game only"),
+        (lambda: air.DEC(ARMS, 1), "DEC needs a ModelClass"),
         (lambda: air.AIR(ARMS, 0), "eta must be"),
         (lambda: air.AIR(ARMS, 1, belief=[1, 0, 0]), "no list of hypotheses"),
         (lambda: air.certify(air.AIR(ARMS, 1), [1, 0, 0], [1, 0, 0]), "no list of hypotheses"),

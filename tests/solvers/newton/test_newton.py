@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import air_solver as air
+from air_solver.solvers.newton import sifting
 from tests.random_games import FAMILIES, KINDS, assert_certified, graded, noisy, pose
 
 
@@ -82,3 +83,15 @@ def test_a_signal_stops_a_solve_that_would_not_end(solver):
     finally:
         signal.signal(signal.SIGALRM, previous)
     assert time.process_time() - started < 10  # it stopped in the kernel, not after it
+
+
+@pytest.mark.parametrize("kind", ["adversarial", "stochastic"])
+def test_a_long_list_is_sifted_to_the_same_value(kind, monkeypatch):
+    problem, reads = pose(noisy(np.random.default_rng(3), 3000, 3), kind, 0.3), []
+    read = sifting._best_responses
+    monkeypatch.setattr(sifting, "_best_responses", lambda *x: reads.append(x) or read(*x))
+    sifted = air.solve(problem)
+    assert reads
+    assert_certified(sifted, 1e-6)
+    monkeypatch.setattr(sifting, "_ROUNDS", 1)  # the plain search then takes over
+    assert air.solve(problem).value == pytest.approx(sifted.value, abs=1e-6)

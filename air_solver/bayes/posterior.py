@@ -1,0 +1,63 @@
+"""What a posterior is, and what it is told of a round."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from air_solver.arrays import Array
+
+
+class Round(NamedTuple):
+    """What is known when a plan is made."""
+
+    allowed: Array  # (K,) bools
+    size: int = 1  # how many decisions will be drawn from the plan
+    waiting: int = 0  # earlier decisions whose outcome has not come
+    clock: int = 0  # all earlier decisions
+
+
+class Feedback(NamedTuple):
+    """An outcome that came `repeats` times, of decisions drawn from one plan. It may be late."""
+
+    action: int
+    outcome: float  # its position, or on a Gaussian bandit the reward
+    repeats: float = 1.0
+    probability: float = 1.0  # that the action had when it was played
+    clock: int = 0  # that of the plan's `Round`
+
+
+class Standings(NamedTuple):
+    """For each action, (K,): the chance that it is best, its expected regret, its information."""
+
+    best: Array
+    regret: Array
+    information: Array
+
+    @classmethod
+    def empty(cls, count: int) -> "Standings":
+        return cls(*np.zeros((3, count)))
+
+
+class Posterior(Protocol):
+    """A part. "Best" means best among the round's allowed actions."""
+
+    def condition(self, feedback: Feedback) -> bool:
+        """False, with nothing changed, if the outcome contradicts every remaining hypothesis."""
+
+    def rank(self, round: Round, best: Array) -> None:
+        """Write each action's chance of being the best."""
+
+    def sample(self, round: Round, generator: np.random.Generator) -> int:
+        """Draw an action with those chances, or return -1 if `rank` is as quick."""
+
+    def weigh(self, round: Round, standings: Standings) -> None:
+        """Write each action's regret, and what its outcome tells of the best action."""
+
+    def summary(self) -> tuple[str, Array]:
+        """In Python: ("hypothesis", their weights), or ("action", each one's chance to be best)."""
+
+
+def summary_by_action(posterior: Posterior, count: int) -> tuple[str, Array]:
+    best = np.empty(count)
+    posterior.rank(Round(np.ones(count, np.bool_)), best)
+    return "action", best
