@@ -83,9 +83,8 @@ def distributions(values: ArrayLike, name: str, axes: Sequence[Axis]) -> Array:
     """An array whose last axis sums to 1."""
     array = shaped(values, name, axes)
     require_probabilities(array, name, axes, most=1 + SUM_TOLERANCE)
-    total = (array.reshape(-1, array.shape[-1]) @ np.ones(array.shape[-1])).reshape(
-        array.shape[:-1]
-    )
+    *rows, width = array.shape
+    total = (array.reshape(-1, width) @ np.ones(width)).reshape(rows)
     # Rows that are right to rounding stay as they are, so that checking twice changes nothing.
     if max(total.max() - 1, 1 - total.min()) > 1e-14:
         error = np.abs(total - 1)

@@ -136,11 +136,13 @@ def allowed_mask(allowed: Any, actions: Axis) -> Array:
     if allowed is None:
         return np.ones(count, dtype=np.bool_)
     single = isinstance(allowed, str) or not np.iterable(allowed)
-    keys = [allowed] if single else list(allowed.values() if _is_dict(allowed) else allowed)
+    keys = (
+        [allowed] if single else list(allowed.values() if isinstance(allowed, Mapping) else allowed)
+    )
     flags = bool(keys) and all(isinstance(key, bool | np.bool_) for key in keys)
     bits = all(isinstance(key, numbers.Real) and key in (0, 1) for key in keys)
     mask = np.zeros(count, dtype=np.bool_)
-    if _is_dict(allowed) and not (flags or bits):
+    if isinstance(allowed, Mapping) and not (flags or bits):
         raise InputError("allowed by label must hold True or False for each action.")
     if flags or (own_labels(allowed)[0] is not None and bits and len(keys) > 1):
         if len(keys := aligned(allowed, "allowed", [actions], keys)) != count:
@@ -160,10 +162,6 @@ def allowed_mask(allowed: Any, actions: Axis) -> Array:
     return mask
 
 
-def _is_dict(values: Any) -> bool:
-    return isinstance(values, Mapping)
-
-
 def _is_pandas(values: Any) -> bool:
     return hasattr(values, "iloc")
 
@@ -178,18 +176,16 @@ def dimensions(values: Any) -> int:
 
 
 def _first(values: Any) -> Any:
-    return next(iter(values.values() if _is_dict(values) else values), None)
+    return next(iter(values.values() if isinstance(values, Mapping) else values), None)
 
 
 def own_labels(values: Any) -> list[list[Any] | None]:
     """What labels each axis of the input itself, with None for nothing. The list ends in None."""
     if _is_pandas(values):
-        numbered = (np.array_equal(index, np.arange(len(index))) for index in values.axes)
-        return [
-            None if flag else list(x) for x, flag in zip(values.axes, numbered, strict=True)
-        ] + [None]
+        owned = (None if np.array_equal(x, np.arange(len(x))) else list(x) for x in values.axes)
+        return [*owned, None]
     if isinstance(values, Mapping | list | tuple):
-        return [list(values) if _is_dict(values) else None, *own_labels(_first(values))]
+        return [list(values) if isinstance(values, Mapping) else None, *own_labels(_first(values))]
     return [None]
 
 
@@ -206,7 +202,7 @@ def aligned(values: Any, name: str, axes: Sequence[Axis], items: Any = None) -> 
             if keys is not None and axis.labels:
                 array = array.take(_order(keys, name, axis, positions=False), number)
         return array
-    if _is_dict(values):
+    if isinstance(values, Mapping):
         items = list(values.values())
         order = _order(list(values), name, axes[0], positions=True) if axes[0].labels else None
         values = items if order is None else [items[i] for i in order]

@@ -3,9 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from air_solver.arrays import Array
 from air_solver.errors import InputError
-from air_solver.hypotheses.model_class import ModelClass
 
 LONGEST = 5000
 """The most rounds that are ever enumerated."""
@@ -16,11 +14,6 @@ _SETTLED = 500
 
 class TooLargeError(InputError):
     """An exact computation would pass its size limit."""
-
-
-def gaps_of(models: ModelClass) -> Array:
-    """(N, K): what each action loses against each hypothesis's best."""
-    return models.rewards.max(1, keepdims=True) - models.rewards
 
 
 def require_enumerable(

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.arrays import Array
+from air_solver.algebra.vectors import add_multiple, dot
+from air_solver.arrays import Array, frozen
 from air_solver.bayes.posterior import Standings
 from air_solver.compiling.decorators import step
 
@@ -59,20 +60,14 @@ def normal_points(dimension: int) -> tuple[Array, Array]:
     if dimension <= half / 4:
         variances, axes = np.linalg.eigh(points.T * masses @ points)
         points = points @ (axes / np.sqrt(variances)) @ axes.T
-    tables = np.ascontiguousarray(np.vstack([points, -points]).T), np.tile(masses / 2, 2)
-    for table in tables:
-        table.flags.writeable = False
-    return tables
+    return frozen(np.vstack([points, -points]).T), frozen(np.tile(masses / 2, 2))
 
 
 @step
 def rank_actions(allowed: Array, work: Cones, best: Array) -> None:
     """Write each allowed action's chance of being the best of them, and its `moments`."""
     _find_winners(allowed, work)
-    for a in range(len(best)):
-        best[a] = 0.0
-        for i in range(len(work.points)):
-            work.moments[a, i] = 0.0
+    best[:], work.moments[:] = 0.0, 0.0
     for point in range(POINTS):
         winner, mass = work.winners[point], work.masses[point]
         best[winner] += mass
@@ -99,9 +94,11 @@ def measure_actions(allowed: Array, work: Cones, standings: Standings) -> None:
             top = max(top, work.centres[a])
     for s in range(len(best)):
         if best[s] > 0:
-            least_regret += best[s] * (work.centres[s] - top) + _moment(work, s, s)
+            least_regret += best[s] * (work.centres[s] - top) + dot(
+                work.loadings[s], work.moments[s]
+            )
             for a in range(len(best)):
-                information[a] += _moment(work, a, s) ** 2 / best[s]
+                information[a] += dot(work.loadings[a], work.moments[s]) ** 2 / best[s]
     for a in range(len(best)):
         regret[a] = max(least_regret, 0.0) + (top - work.centres[a])
 
@@ -110,31 +107,17 @@ def measure_actions(allowed: Array, work: Cones, standings: Standings) -> None:
 def _find_winners(allowed: Array, work: Cones) -> None:
     """At each point, the original of the best allowed action."""
     rewards, records, winners = work.rewards[0], work.rewards[1], work.winners
-    for point in range(POINTS):
-        records[point] = -math.inf
+    records[:] = -math.inf
     for a in range(len(allowed)):
         original = work.originals[a]
         work.copies[a] = 0
         work.copies[original] += allowed[a]
         if not allowed[a] or work.copies[original] > 1:
             continue
-        centre = work.centres[a]
-        for point in range(POINTS):
-            rewards[point] = centre
+        rewards[:] = work.centres[a]
         for i in range(len(work.points)):
-            loading, coordinates = work.loadings[a, i], work.points[i]
-            for point in range(POINTS):
-                rewards[point] += loading * coordinates[point]
+            add_multiple(rewards, work.loadings[a, i], work.points[i])
         for point in range(POINTS):
             reward, record, winner = rewards[point], records[point], winners[point]
             winners[point] = original if reward > record else winner
             records[point] = reward if reward > record else record
-
-
-@step
-def _moment(work: Cones, a: int, s: int) -> float:
-    """E[mean_a - E mean_a; s is best]."""
-    total = 0.0
-    for i in range(len(work.points)):
-        total += work.loadings[a, i] * work.moments[s, i]
-    return total

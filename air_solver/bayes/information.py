@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import checks
+from air_solver.algebra.vectors import add_multiple
 from air_solver.arrays import Array
 from air_solver.bayes.posterior import Standings
 from air_solver.compiling.decorators import step
@@ -65,13 +66,15 @@ def empty_profile(models: ModelClass, information: str | None) -> Profile:
 def measure(profile: Profile, belief: PairMasses, count: int, standings: Standings) -> None:
     """Fill in the regret and information of every action, at the first `count` pairs."""
     _, regret, information = standings
-    for a in range(len(regret)):
-        regret[a] = information[a] = profile.marginal[a] = 0.0
+    regret[:] = information[:] = profile.marginal[:] = 0.0
+    profile.average[:] = 0.0
     for pair in range(count):
         if belief.mass[pair] > 0:
             m, c = belief.hypothesis[pair], belief.comparator[pair]
             _add_pair(profile, m, c, belief.mass[pair], regret)
-    _average_signals(profile)
+    for comparator in range(len(profile.marginal)):
+        if profile.marginal[comparator] > 0:
+            add_multiple(profile.average, 1.0, profile.joint[comparator])
     for comparator in range(len(profile.marginal)):
         if profile.marginal[comparator] > 0:
             _add_information(profile, comparator, information)
@@ -83,26 +86,13 @@ def _add_pair(
 ) -> None:
     joint, signals = profile.joint[comparator], profile.signals[hypothesis]
     if profile.marginal[comparator] == 0:
-        for cell in range(len(joint)):
-            joint[cell] = 0.0
+        joint[:] = 0.0
     profile.marginal[comparator] += mass
-    for cell in range(len(joint)):
-        joint[cell] += mass * signals[cell]
+    add_multiple(joint, mass, signals)
     rewards = profile.rewards[hypothesis]
     best = rewards[comparator]
     for a in range(len(rewards)):
         regret[a] += mass * (best - rewards[a])
-
-
-@step
-def _average_signals(profile: Profile) -> None:
-    average = profile.average
-    for cell in range(len(average)):
-        average[cell] = 0.0
-    for comparator in range(len(profile.marginal)):
-        if profile.marginal[comparator] > 0:
-            for cell in range(len(average)):
-                average[cell] += profile.joint[comparator, cell]
 
 
 @step
@@ -129,8 +119,7 @@ def minimise_ratio(regret: Array, information: Array, allowed: Array, policy: Ar
     x = D_i / (D_j - D_i) - 2 g_i / (g_j - g_i), falls short of its far end. With no information
     to be had, that is the least regret. Tied actions share their probability equally.
     """
-    for a in range(len(policy)):
-        policy[a] = 0.0
+    policy[:] = 0.0
     near = far = best_allowed(regret, allowed, -1.0)
     mixture = 1.0
     while mixture >= 1:
@@ -197,6 +186,12 @@ def regret_and_information(
     return standings.regret, standings.information
 
 
+def over_pairs(models: ModelClass, weights: Array) -> Array:
+    """(N, K): each hypothesis's weight, split among its best actions."""
+    best = models.gaps == 0
+    return best * (weights / best.sum(1))[:, None]
+
+
 def _pair_masses(models: ModelClass, belief: ArrayLike) -> Array:
     if dimensions(belief) == 2:
         axes = models.axes[:2]
@@ -205,9 +200,7 @@ def _pair_masses(models: ModelClass, belief: ArrayLike) -> Array:
         if not masses.any():
             raise InputError("belief is zero everywhere; give some pair a positive weight.")
         return masses / masses.sum()
-    best = models.rewards == models.rewards.max(1, keepdims=True)
-    weights = checks.weights(belief, "belief", models.axes.hypothesis)
-    return best * (weights / best.sum(1))[:, None]
+    return over_pairs(models, checks.weights(belief, "belief", models.axes.hypothesis))
 
 
 def information_ratio(

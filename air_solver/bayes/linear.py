@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from air_solver.algebra.vectors import add_multiple, dot
 from air_solver.arrays import Array
 from air_solver.bayes.cones import Cones, measure_actions, rank_actions
 from air_solver.bayes.moments import Moments, Scales, learn_scales, observe, scales_of
 from air_solver.bayes.posterior import Feedback, Round, Standings, summary_by_action
 from air_solver.compiling.decorators import step
 from air_solver.compiling.parts import Kept, in_python, part, slots
-from air_solver.games.terms import dot
 from air_solver.hypotheses.gaussian import LinearGaussian
 
 
@@ -115,16 +115,13 @@ def _filter(theta: Normal, features: Array, reward: float, noise: float, loading
     for i in range(len(mean)):
         gain = dot(root[i], loading) / variance
         mean[i] += gain * surprise
-        for j in range(len(mean)):
-            root[i, j] -= shrink * gain * loading[j]
+        add_multiple(root[i], -shrink * gain, loading)
 
 
 @step
 def _project(theta: Normal, features: Array, loading: Array) -> float:
     """An action's posterior mean reward; `loading` gets its slope in z."""
-    for j in range(len(loading)):
-        loading[j] = 0.0
+    loading[:] = 0.0
     for i in range(len(loading)):
-        for j in range(len(loading)):
-            loading[j] += features[i] * theta.root[i, j]
+        add_multiple(loading, features[i], theta.root[i])
     return dot(features, theta.mean)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from air_solver.algebra.vectors import add_multiple, normalise_weights
 from air_solver.arrays import Array
 from air_solver.bayes.information import PairMasses, Profile, empty_profile, measure
 from air_solver.bayes.posterior import Feedback, Round, Standings
@@ -49,10 +50,8 @@ class ListedPosterior(NamedTuple):
         return cls(log_weights, models.likelihood, log_likelihood, leaders, belief, profile)
 
     def condition(self, feedback: Feedback) -> bool:
-        logs, weights = (
-            self.log_likelihood[feedback.action, int(feedback.outcome)],
-            self.log_weights,
-        )
+        logs = self.log_likelihood[feedback.action, int(feedback.outcome)]
+        weights = self.log_weights
         largest = -math.inf
         for m in range(len(weights)):
             largest = max(largest, weights[m] + feedback.repeats * logs[m])
@@ -61,8 +60,7 @@ class ListedPosterior(NamedTuple):
         return largest > -math.inf
 
     def rank(self, round: Round, best: Array) -> None:
-        for a in range(len(best)):
-            best[a] = 0.0
+        best[:] = 0.0
         for pair in range(_pair_up(self.log_weights, self.leaders, round.allowed, self.belief)):
             best[self.belief.comparator[pair]] += self.belief.mass[pair]
 
@@ -75,18 +73,12 @@ class ListedPosterior(NamedTuple):
 
     def forecast(self, round: Round, likelihood: Array) -> None:
         """Write the chance of each outcome of each action, (K, O)."""
-        hypotheses, actions, outcomes = self.likelihood.shape
-        total = 0.0
-        for m in range(hypotheses):
-            weight = math.exp(self.log_weights[m])
-            total += weight
-            for a in range(actions):
-                for o in range(outcomes):
-                    before = likelihood[a, o] if m else 0.0
-                    likelihood[a, o] = before + weight * self.likelihood[m, a, o]
-        for a in range(actions):
-            for o in range(outcomes):
-                likelihood[a, o] /= total
+        likelihood[:] = 0.0
+        for m in range(len(self.likelihood)):
+            for a in range(len(likelihood)):
+                add_multiple(likelihood[a], math.exp(self.log_weights[m]), self.likelihood[m, a])
+        for a in range(len(likelihood)):
+            normalise_weights(likelihood[a])
 
     @in_python
     def summary(self) -> tuple[str, Array]:
@@ -102,19 +94,17 @@ def _pair_up(log_weights: Array, leaders: Leaders, allowed: Array, belief: PairM
     """
     _find_leaders(leaders, allowed)
     hypothesis, comparator, mass = belief
-    count, total = 0, 0.0
+    count = 0
     for m in range(len(log_weights)):
         if log_weights[m] > NEGLIGIBLE:
             weight, ties, a = math.exp(log_weights[m]), leaders.ties[m], leaders.first[m]
             best, stop = leaders.rewards[m, a], count + ties
-            total += weight
             while count < stop:
                 if allowed[a] and leaders.rewards[m, a] == best:
                     hypothesis[count], comparator[count], mass[count] = m, a, weight / ties
                     count += 1
                 a += 1
-    for pair in range(count):
-        mass[pair] /= total
+    normalise_weights(mass[:count])
     return count
 
 

@@ -129,8 +129,7 @@ def _left_edge(densities: Densities, count: int) -> float:
 @step
 def _lay_panels(densities: Densities, count: int, width: float, edges: Array) -> int:
     """Lay panels from `edges[0]` until every density has been passed, and note each one's reach."""
-    for d in range(count):
-        densities.reach[d] = 0
+    densities.reach[:count] = 0
     for panel in range(MOST_PANELS):
         place = _place(densities.gaussian, edges[panel])
         crowd = 0

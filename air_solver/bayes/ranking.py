@@ -14,15 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from air_solver import checks
+from air_solver.algebra.vectors import dot
 from air_solver.arrays import Array
 from air_solver.bayes.posterior import Standings
-from air_solver.bayes.quadrature import (
-    MOST_PANELS,
-    ORDER,
-    Densities,
-    Grid,
-    tabulate,
-)
+from air_solver.bayes.quadrature import MOST_PANELS, ORDER, Densities, Grid, tabulate
 from air_solver.compiling.decorators import formula, kernel, step
 from air_solver.games.terms import relative_entropy
 
@@ -138,8 +133,7 @@ def _group(posterior: Array, allowed: Array, densities: Densities, kinds: Array)
 def _add_rivals(work: Ranking, count: int, by_variance: bool) -> None:
     """Start each kind's lift and information with the terms in which another arm is best."""
     densities, grid = work.densities, work.grid
-    for s in range(count):
-        work.lifts[s] = work.by_kind.information[s] = 0.0
+    work.lifts[:count] = work.by_kind.information[:count] = 0.0
     for s in range(count):
         row = grid.hazards[s, : ORDER * densities.reach[s]]
         if len(row) == 0:
@@ -192,7 +186,4 @@ def _stiffness(densities: Densities, d: int) -> float:
 @step
 def _integrate(work: Ranking, d: int, weights: Array) -> float:
     """The sum of h_d times `weights` over the nodes that both reach."""
-    total, row = 0.0, work.grid.hazards[d]
-    for node in range(min(ORDER * work.densities.reach[d], len(weights))):
-        total += row[node] * weights[node]
-    return total
+    return dot(weights[: ORDER * work.densities.reach[d]], work.grid.hazards[d])

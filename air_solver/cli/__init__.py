@@ -10,12 +10,11 @@ from typing import Any
 import click
 
 from air_solver.cli.classify import classify
-from air_solver.cli.compare import compare
 from air_solver.cli.curve import curve
 from air_solver.cli.examples import examples
 from air_solver.cli.live import live
-from air_solver.cli.run import run
 from air_solver.cli.solve import solve
+from air_solver.cli.study import compare, run
 from air_solver.cli.verify import verify
 from air_solver.errors import ConvergenceError, InputError, plain
 
@@ -50,20 +49,15 @@ def _tell(message: str) -> None:
     click.echo(plain(message), err=True)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+_COMMANDS = examples, solve, run, compare, classify, live, curve, verify
+
+
+@click.group(
+    cls=_Commands, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="air-solver")
 def main() -> None:
     """Decisions under uncertainty, from a list of hypotheses about what each action yields.
 
     A PROBLEM is a file, or the name of an example: see `air-solver examples`.
     """
-
-
-main.add_command(examples)
-main.add_command(solve)
-main.add_command(run)
-main.add_command(compare)
-main.add_command(classify)
-main.add_command(live)
-main.add_command(curve)
-main.add_command(verify)

@@ -4,8 +4,7 @@ import click
 
 from air_solver import checks
 from air_solver.cli import common
-from air_solver.files.catalogue import EXAMPLES, example_file
-from air_solver.files.load import example
+from air_solver.files.load import EXAMPLES, example, example_file
 
 
 @click.command()

@@ -28,22 +28,14 @@ def _where(context: click.Context, option: click.Parameter, pairs: Iterable[str]
     return wanted
 
 
+_PAYOFF = "What a success pays, if the table has no payoff row."
+_WHERE = {"multiple": True, "callback": _where}
 _OPTIONS: dict[str, tuple[str, str, str, dict[str, Any]]] = {
-    "payoff": (
-        "--payoff",
-        "NUMBER|headings",
-        "What a success pays, if the table has no payoff row.",
-        {"callback": _payoff},
-    ),
+    "payoff": ("--payoff", "NUMBER|headings", _PAYOFF, {"callback": _payoff}),
     "columns": ("--column", "NAME", "Use this column as an action; repeat.", {"multiple": True}),
     "skip_columns": ("--skip-column", "NAME", "Leave a column out; repeat.", {"multiple": True}),
     "skip_rows": ("--skip-row", "NAME", "Leave a hypothesis out; repeat.", {"multiple": True}),
-    "where": (
-        "--where",
-        "COLUMN=VALUE",
-        "Keep only such rows; repeat.",
-        {"multiple": True, "callback": _where},
-    ),
+    "where": ("--where", "COLUMN=VALUE", "Keep only such rows; repeat.", _WHERE),
     "sheet": ("--sheet", "TITLE", "The workbook's sheet.", {}),
     "encoding": ("--encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252.", {}),
     "decimal": ("--decimal", ".|,", "The file's decimal mark, if it does not show.", {}),

@@ -1,4 +1,4 @@
-"""What `run` and `compare` share: the options of a simulation, and its report."""
+"""`air-solver run` and `air-solver compare`: simulations, and their report."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +10,7 @@ from air_solver.cli.common import (
     Command,
     check_outputs,
     json_option,
+    problem_argument,
     progress_bar,
     say,
     show_json,
@@ -18,8 +19,9 @@ from air_solver.cli.common import (
 from air_solver.files.means import load_means
 from air_solver.hypotheses.base import Models
 from air_solver.labels import Axis, position_of
+from air_solver.rules.catalogue import make_rule, rule_names
 from air_solver.rules.rule import Rule
-from air_solver.simulation.compare import DEFAULT_RUNS, compare
+from air_solver.simulation import compare as comparing
 from air_solver.simulation.comparison import Comparison
 from air_solver.simulation.runs import CERTIFICATE_MEANING
 from air_solver.simulation.truths import Adversary, Switch, Truth
@@ -53,7 +55,7 @@ def study_options(default_truths: Sequence[str]) -> Command:
         click.option(
             "--horizon", type=_COUNT, help="Rounds per run.  [default: those of --means, or 1000]"
         ),
-        click.option("--runs", type=_COUNT, default=DEFAULT_RUNS, show_default=True),
+        click.option("--runs", type=_COUNT, default=comparing.DEFAULT_RUNS, show_default=True),
         click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True),
         click.option(
             "--delay", type=click.IntRange(min=0), default=0, help="Rounds by which feedback lags."
@@ -92,7 +94,9 @@ def report(
     if means:
         named[means if Path(means).name in named else Path(means).name] = load_means(means, models)
     with progress_bar("Simulating") as progress:
-        result = compare(rules, models, named, n_jobs=jobs or -1, progress=progress, **settings)
+        result = comparing.compare(
+            rules, models, named, n_jobs=jobs or -1, progress=progress, **settings
+        )
     if as_json:
         show_json(_document(result))
     else:
@@ -137,3 +141,50 @@ def _document(result: Comparison) -> dict[str, Any]:
         "results": results,
         "certificate_meaning": CERTIFICATE_MEANING,
     }
+
+
+GAMES = {
+    "adversarial": ("ams", "allows any mixture of the hypotheses, changing from round to round"),
+    "stochastic": ("ams-stochastic", "assumes that one hypothesis holds throughout"),
+    "model": ("mams", "assumes that one hypothesis holds throughout, and learns which"),
+}
+
+
+@click.command()
+@problem_argument()
+@click.option(
+    "--environment",
+    "games",
+    multiple=True,
+    type=click.Choice(list(GAMES), case_sensitive=False),
+    help="The game to play; model is that of MAIR.  [default: adversarial, stochastic]",
+)
+@click.option("--eta", type=float, help="A fixed learning rate.  [default: it tunes itself]")
+@study_options(("fixed",))
+def run(models: Models, games: tuple[str, ...], eta: float | None, **options: Any) -> None:
+    """Simulate adaptive minimax sampling, and report its regret and certificate."""
+    both = ("adversarial", "stochastic") if models.hypotheses else ("adversarial",)
+    chosen = [GAMES[game] for game in dict.fromkeys(games or both)]
+    rules = [make_rule(name, {"eta": eta}) for name, _ in chosen]
+    remarks = [f"{rule.name} {line}." for rule, (_, line) in zip(rules, chosen, strict=True)]
+    report(rules, models, ("fixed",), remarks, **options)
+
+
+@click.command()
+@problem_argument()
+@click.option(
+    "--rule",
+    "names",
+    multiple=True,
+    type=click.Choice(rule_names(), case_sensitive=False),
+    help="May be repeated.  [default: ams, ams-stochastic, ids, thompson, uniform]",
+)
+@study_options(("fixed", "switching"))
+def compare(models: Models, names: tuple[str, ...], **options: Any) -> None:
+    """Compare the regret of decision rules, by simulation.
+
+    Every rule meets the same truths and the same luck. By default the truth is fixed in one half
+    of the table and switches in the other, which shows what robustness costs and what it buys.
+    """
+    rules = [make_rule(name) for name in dict.fromkeys(names)] or comparing.default_rules(models)
+    report(rules, models, ("fixed", "switching"), **options)

@@ -85,8 +85,7 @@ class Compiled:
         return self.function.__qualname__
 
 
-def _as(function: Any, **inner_options: Any) -> Any:
-    return Compiled(function, **inner_options)
+_as: Any = Compiled
 
 
 def kernel(function: Function) -> Function:

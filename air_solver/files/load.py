@@ -2,18 +2,38 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike
 
+from air_solver import checks
 from air_solver.errors import InputError
-from air_solver.files.catalogue import EXAMPLES, example_file
 from air_solver.files.long import is_long, read_long
 from air_solver.files.settings import read_npz, read_toml
 from air_solver.files.tables.table import read_table
 from air_solver.files.wide import read_wide
 from air_solver.hypotheses.model_class import ModelClass
+
+EXAMPLES = {
+    "pricing": "Ten prices in dollars, under logistic demand curves",
+    "headlines": "Click rates of five headlines, with a prior",
+    "ratings": "Three-level ratings of films, as a long table",
+    "dose-finding": "Find the dose nearest 25% toxicity; the reward is never seen",
+    "apple-tasting": "An easy partial-monitoring game",
+    "spam-filter": "A hard partial-monitoring game: information has to be bought",
+    "feedback-graph": "Each action also shows its neighbours' rewards",
+    "one-sparse": "Assortments, where binary search beats Thompson sampling",
+    "two-arms": "A known arm against an unknown one",
+}
+"""What each example shows, by name."""
+
+
+def example_file(name: str) -> Path:
+    """Where an example is installed."""
+    folder = Path(str(resources.files("air_solver.examples")))
+    return next(folder.glob(f"{checks.choice(name, 'An example', EXAMPLES)}.*"))
 
 
 def load(

@@ -16,16 +16,7 @@ from air_solver.hypotheses.base import Models
 from air_solver.hypotheses.catalogue import CLASSES, describe_class
 from air_solver.hypotheses.model_class import ModelClass
 
-_BUILDERS = (
-    "bernoulli",
-    "categorical",
-    "linear",
-    "pricing",
-    "partial_monitoring",
-    "feedback_graph",
-    "one_sparse",
-    "two_arms",
-)
+_BUILDERS = [name for name, x in vars(ModelClass).items() if isinstance(x, classmethod)]
 FAMILIES: dict[str, Any] = {name: getattr(ModelClass, name) for name in _BUILDERS} | CLASSES
 
 _IMPLIED_BY = {

@@ -121,11 +121,7 @@ def _game(models: Models, problem: InformationProblem, *_: Any) -> Game | ArmsGa
 def _(models: ModelClass, problem: InformationProblem, kind: int, given: Any, pinned: int) -> Game:
     pairs = new_pairs(kind, models.likelihood, models.rewards, problem.allowed)
     paired = pairs.spans[:, 1] > pairs.spans[:, 0]
-    axis, kept = (
-        (models.axes.hypothesis, None)
-        if kind == BY_MODEL
-        else (models.axes.action, problem.allowed)
-    )
+    axis, kept = models.axes[kind != BY_MODEL], None if kind == BY_MODEL else problem.allowed
     return Game(pairs, _read_reference(given, axis, paired, kept), 1 / problem.eta, pinned)
 
 

@@ -10,18 +10,12 @@ import math
 
 import numpy as np
 
+from air_solver.algebra.vectors import log_normalise
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import kernel, step
 from air_solver.games.game import BELIEF_PINNED, POLICY_PINNED, Belief, Game, Strategies
 from air_solver.games.response import best_responses
-from air_solver.games.terms import (
-    count_pairs,
-    in_order,
-    infer,
-    least_allowed,
-    log_normalise,
-    value_actions,
-)
+from air_solver.games.terms import count_pairs, in_order, infer, least_allowed, value_actions
 
 
 @kernel
@@ -36,7 +30,7 @@ def certify_listed(game: Game, strategies: Strategies) -> tuple[float, float]:
     lower = guaranteed(game, policy, by_action)
     if game.pinned == BELIEF_PINNED:
         value_actions(game, belief, joint, log_posterior, marginal, by_action)
-        upper = _mean(policy, by_action)
+        upper = mean_of(policy, by_action)
     elif _can_be_surprised(game, policy, log_posterior):
         upper = math.inf
     else:
@@ -84,16 +78,15 @@ def bayes(game: Game, belief: Belief) -> tuple[Array, Array]:
 def guaranteed(game: Game, policy: Array, by_action: Array) -> float:
     """What a belief is sure to earn, given what it earns against each action."""
     if game.pinned == POLICY_PINNED:
-        return _mean(policy, by_action)
+        return mean_of(policy, by_action)
     return least_allowed(by_action, game.pairs.allowed)
 
 
 @step
-def _mean(policy: Array, by_action: Array) -> float:
+def mean_of(policy: Array, by_action: Array) -> float:
     mean = 0.0
     for a in range(len(policy)):
-        if policy[a] > 0:
-            mean += policy[a] * by_action[a]
+        mean += policy[a] * by_action[a] if policy[a] > 0 else 0.0
     return mean
 
 

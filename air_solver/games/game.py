@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.arrays import Array
+from air_solver.algebra.vectors import assign
+from air_solver.arrays import Array, frozen
 from air_solver.compiling.decorators import formula, kernel, step
 
 ADVERSARIAL, STOCHASTIC, BY_MODEL, MATRIX, LISTED = range(5)
@@ -58,21 +59,17 @@ def new_pairs(kind: int, likelihood: Array, rewards: Array, allowed: Array) -> P
     """The pairs of a class, from its (N, K, O) likelihood; or of the matrix game `-rewards`."""
     hypotheses, actions, outcomes = likelihood.shape
     indices = hypotheses if kind == BY_MODEL else 1 if kind == MATRIX else actions
-    cells = np.ascontiguousarray(likelihood).reshape(hypotheses, actions * outcomes)
-    cells.flags.writeable = False
     pairs = Pairs(
         kind,
         outcomes,
-        cells,
+        frozen(likelihood).reshape(hypotheses, actions * outcomes),
         np.empty((hypotheses, actions)),
         np.empty(actions, dtype=np.bool_),
         np.empty(indices, dtype=np.int64),
         np.empty((indices, 2), dtype=np.int64),
         np.empty(hypotheses * (actions if kind == STOCHASTIC else 1), dtype=np.int64),
     )
-    rewards = np.ascontiguousarray(rewards).view()
-    rewards.flags.writeable = False
-    list_pairs(pairs, rewards, allowed)
+    list_pairs(pairs, frozen(rewards), allowed)
     return pairs
 
 
@@ -86,8 +83,7 @@ def list_pairs(pairs: Pairs, rewards: Array, allowed: Array) -> None:
     """Refill `pairs` for the class with all but the `allowed` actions deleted."""
     hypotheses, actions = rewards.shape
     kind, gaps, spans = pairs.kind, pairs.gaps, pairs.spans
-    for a in range(actions):
-        pairs.allowed[a] = allowed[a]
+    assign(pairs.allowed, allowed)
     for m in range(hypotheses):
         best = best_allowed(rewards[m], allowed, 1.0)
         for a in range(actions):

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from air_solver.algebra.product import clear, padded, subtract_product
+from air_solver.algebra.vectors import dot
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, passage, routine, step
 from air_solver.compiling.interrupt import check_interrupt
 from air_solver.games.game import ADVERSARIAL, STOCHASTIC, Game, Pairs, Strategies
-from air_solver.games.terms import count_pairs, dot, pair_value, weigh_cells, weigh_scores
+from air_solver.games.terms import count_pairs, pair_value, weigh_cells, weigh_scores
 
 _CHUNK = 32
 _BETWEEN_CHECKS = 2**14 - 1
@@ -115,8 +116,7 @@ def _price_by_product(game: Game, policy: Array, log_posterior: Array, response:
             weigh_scores(game, response.cell_weights, log_posterior, s, all_scores[:, s])
         else:
             open_buckets(response, s, math.inf)
-    for d in range(cells):
-        ones[d] = 1.0
+    ones[:] = 1.0
     bucket, any_comparator = 0, game.pairs.kind == ADVERSARIAL
     for first in range(0, hypotheses, _CHUNK):
         count = min(_CHUNK, hypotheses - first)
@@ -130,10 +130,9 @@ def _price_by_product(game: Game, policy: Array, log_posterior: Array, response:
             shortfall = dot(row, policy)
             values, bars = products[i], response.values[bucket]
             for s in range(indices):
-                if (any_comparator or row[s] == 0) and not shortfall - row[s] + values[s] <= bars[
-                    s
-                ]:
-                    _offer(response, bucket, s, first + i, shortfall - row[s] + values[s])
+                value = shortfall - row[s] + values[s]
+                if (any_comparator or row[s] == 0) and not value <= bars[s]:
+                    _offer(response, bucket, s, first + i, value)
             bucket = bucket + 1 if bucket + 1 < len(response.values) else 0
         if first and not first & _BETWEEN_CHECKS:
             check_interrupt()

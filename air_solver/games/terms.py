@@ -9,6 +9,7 @@ A pair's value is its gradient averaged over the policy, and an action's over th
 
 import math
 
+from air_solver.algebra.vectors import add_multiple, dot
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, step
 from air_solver.games.game import STOCHASTIC, Belief, Game, Pairs
@@ -50,18 +51,15 @@ def infer(
 ) -> None:
     """Bayes' rule, with `extra` added to each likelihood: fill the last three arguments."""
     indices, cells = joint.shape
-    for d in range(cells):
-        marginal[d] = 1e-300
+    marginal[:] = 1e-300
     for s in range(indices):
         row = joint[s]
-        for d in range(cells):
-            row[d] = 0.0
+        row[:] = 0.0
         for j in span(belief.starts, s):
             likelihood, mass = pairs.likelihood[belief.hypotheses[j]], belief.mass[j]
             for d in range(cells):
                 row[d] += mass * (likelihood[d] + extra)
-        for d in range(cells):
-            marginal[d] += row[d]
+        add_multiple(marginal, 1.0, row)
     for s in range(indices):
         empty = belief.starts[s] == belief.starts[s + 1]
         for d in range(cells):
@@ -74,10 +72,8 @@ def value_actions(
 ) -> None:
     """out[a] = the gradient's mean over the belief. `cell_sums` is scratch, one per cell."""
     pairs, actions = game.pairs, len(out)
-    for a in range(actions):
-        out[a] = 0.0
-    for d in range(len(cell_sums)):
-        cell_sums[d] = 0.0
+    out[:] = 0.0
+    cell_sums[:] = 0.0
     for s in range(len(joint)):
         if belief.starts[s] == belief.starts[s + 1]:
             continue
@@ -113,15 +109,6 @@ def weigh_scores(game: Game, cell_weights: Array, log_posterior: Array, s: int, 
 
 
 @formula
-def dot(left: Array, right: Array) -> float:
-    """Over the length of `left`."""
-    result = 0.0
-    for i in range(len(left)):
-        result += left[i] * right[i]
-    return result
-
-
-@formula
 def pair_value(pairs: Pairs, policy: Array, weighted_scores: Array, s: int, m: int) -> float:
     regret = dot(pairs.gaps[m], policy) - comparator_gap(pairs, s, m)
     return regret - dot(pairs.likelihood[m], weighted_scores)
@@ -153,19 +140,6 @@ def least_allowed(values: Array, allowed: Array) -> float:
         if allowed[a] and not values[a] >= least:
             least = values[a] if values[a] == values[a] else -math.inf
     return least
-
-
-@formula
-def log_normalise(logs: Array) -> None:
-    """Shift `logs`, of which one at least is finite, until their exponentials sum to 1."""
-    top, total = -math.inf, 0.0
-    for i in range(len(logs)):
-        top = max(top, logs[i])
-    for i in range(len(logs)):
-        total += math.exp(logs[i] - top) if logs[i] > top - 40 else 0.0
-    log_total = math.log(total)
-    for i in range(len(logs)):
-        logs[i] = logs[i] - top - log_total
 
 
 @formula

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import checks
-from air_solver.arrays import Array
+from air_solver.arrays import Array, frozen
 from air_solver.errors import InputError
 from air_solver.hypotheses.base import Models
 from air_solver.labels import Axis, Distinct, dimensions, labelled, listed
@@ -77,11 +77,8 @@ class IndependentArms(Bandit):
     @functools.cached_property
     def beta_prior(self) -> Array:
         """(K, 2): `prior`, or the Beta with the mean and variance of a uniform on [low, high]."""
-        if self.prior is not None:
-            return self.prior
-        parameters = np.column_stack(beta_like_uniform(self.low, self.high))
-        parameters.flags.writeable = False
-        return parameters
+        uniform = np.column_stack(beta_like_uniform(self.low, self.high))
+        return frozen(uniform) if self.prior is None else self.prior
 
     def draw_means(self, generator: np.random.Generator) -> Array:
         """Rates, (K,), from the prior restricted to [low, high]."""

@@ -78,9 +78,7 @@ def pricing(
 ) -> ModelClass:
     """`demand`, (N, K), is the chance of a sale at each of K `prices`. It earns price - cost."""
     headings = [*own_labels(demand), None][1]
-    if own_labels(prices)[0] is not None and not set(own_labels(prices)[0] or ()).isdisjoint(
-        headings or ()
-    ):
+    if not set(own_labels(prices)[0] or ()).isdisjoint(headings or ()):
         prices, _ = _table(prices, "prices", keywords, "action")
     prices = checks.as_array(prices, "prices", "action")
     keywords.setdefault("actions", [f"{price:.12g}" for price in prices])

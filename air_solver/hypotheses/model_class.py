@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import checks
-from air_solver.arrays import Array
+from air_solver.arrays import Array, frozen
 from air_solver.hypotheses import families
 from air_solver.hypotheses.base import Axes, Models
 
@@ -78,6 +78,11 @@ class ModelClass(Models):
     def size(self) -> str:
         return "{:,} hypotheses × {:,} actions".format(*self.shape)
 
+    @functools.cached_property
+    def gaps(self) -> Array:
+        """(N, K): what each action loses against each hypothesis's best."""
+        return frozen(self.rewards.max(1, keepdims=True) - self.rewards)
+
     @property
     def has_prior(self) -> bool:
         return bool((self.prior != 1 / len(self.prior)).any())
@@ -97,8 +102,7 @@ class ModelClass(Models):
         targets = ((self.rewards - centre) / unit).T
         tables = self.likelihood.swapaxes(0, 1)
         fits = [np.linalg.lstsq(*system)[0] for system in zip(tables, targets, strict=True)]
-        payoffs = np.array(fits) * unit + centre[:, None]
-        payoffs.flags.writeable = False
+        payoffs = frozen(np.array(fits) * unit + centre[:, None])
         return None if self._misfit(payoffs).any() else payoffs
 
     def _misfit(self, payoffs: Array) -> Array:

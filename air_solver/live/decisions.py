@@ -47,12 +47,6 @@ class Batch(Sequence[Decision]):
     def _decision(self, id: int, action: int) -> Decision:
         return Decision(id, self._labels[action], self._policy.item(action), self._policy)
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Batch | tuple) and tuple(self) == tuple(other)
-
-    def __hash__(self) -> int:
-        return hash(tuple(self))
-
     @property
     def sizes(self) -> dict[str, int]:
         """How many times each action is to be taken, the commonest first."""

@@ -50,9 +50,8 @@ class Event(NamedTuple):
     def copy(self) -> "Event":
         ids = self.ids if isinstance(self.ids, range) else np.asarray(self.ids).tolist()
         outcomes = None if self.outcomes is None else np.asarray(self.outcomes).tolist()
-        return copy.deepcopy(self._replace(ids=(), outcomes=None))._replace(
-            ids=ids, outcomes=outcomes
-        )
+        policy, allowed = copy.deepcopy(self[3:5])
+        return Event(self.kind, self.time, ids, policy, allowed, outcomes)
 
 
 class Memos:

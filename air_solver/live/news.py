@@ -73,11 +73,8 @@ class NewsReader:
     def __init__(self, models: Models) -> None:
         self.actions, self.outcomes = models.axes.action, models.axes.outcome
         # The ints that can only be positions, which need no second look.
-        self._plain = (
-            ()
-            if any(x[-1:].isdigit() for x in self.outcomes.labels)
-            else range(len(self.outcomes.labels))
-        )
+        labels = self.outcomes.labels
+        self._plain = range(0 if any(x[-1:].isdigit() for x in labels) else len(labels))
         self._possible = models.possible.tolist()
 
     def known(self, asked: int, id: Any) -> int:
@@ -149,10 +146,8 @@ class NewsReader:
             turns = np.concatenate([(np.arange(n) + 0.5) / max(n, 1) for n in new])
             outcomes = np.repeat(np.arange(len(new)), new)[turns.argsort(kind="stable")]
             found[places[rows["stage"][places] == PENDING]] = outcomes
-            for outcome in np.flatnonzero(new).tolist():
-                groups[first, action, rows["probability"].item(places[0]), outcome] = new.item(
-                    outcome
-                )
+            for o in np.flatnonzero(new).tolist():
+                groups[first, action, rows["probability"].item(places[0]), o] = new.item(o)
         return News(first + np.flatnonzero(found >= 0), found[found >= 0], groups)
 
     def _shared_out(self, action: int, rows: Array, told: Any) -> Array:

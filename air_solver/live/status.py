@@ -15,6 +15,10 @@ from air_solver.rules.rule import Rule
 
 SHOWN_WEIGHTS = 5
 SHOWN_ACTIONS = 30
+_UNRECORDED = (
+    "The policies, allowed actions and times of the first {:,} decisions are unavailable: the "
+    "format that they were stored in did not record them."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +95,7 @@ def make_status(rule: Rule, models: Models, state: Any, tally: Tally, policy: Ar
     if rule.guarantee == "adversarial":
         refuted = fit.evidence_against_mixtures(models, seen) >= fit.ALARM
     void = bool(tally.dropped) or unsettled or refuted
+    unrecorded = [_UNRECORDED.format(tally.unrecorded)] if tally.unrecorded else []
     return Status(
         rule=rule.name,
         actions=models.actions,
@@ -108,7 +113,7 @@ def make_status(rule: Rule, models: Models, state: Any, tally: Tally, policy: Ar
         fits=fits,
         skipped=tally.skipped,
         uncertified=rule.uncertified(state),
-        notes=(*_notes(rule, certificate, tally, pending, void), *_unrecorded(tally)),
+        notes=(*_notes(rule, certificate, tally, pending, void), *unrecorded),
         warnings=tuple(_warnings(rule, state, tally, fits, unsettled)),
     )
 
@@ -137,14 +142,6 @@ def _notes(rule: Rule, certificate: float, tally: Tally, pending: int, void: boo
     if tally.allowed_varied:
         notes.append("Regret is against an action only in the rounds that allowed it.")
     return notes
-
-
-def _unrecorded(tally: Tally) -> list[str]:
-    note = (
-        f"The policies, allowed actions and times of the first {tally.unrecorded:,} decisions are "
-        "unavailable: the format that they were stored in did not record them."
-    )
-    return [note] if tally.unrecorded else []
 
 
 def _warnings(rule: Rule, state: Any, tally: Tally, fits: bool, unsettled: bool) -> list[str]:

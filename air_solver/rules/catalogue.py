@@ -67,11 +67,3 @@ def playable(names: Iterable[str], models: Models) -> list[Rule]:
             rule.start(models)
             rules.append(rule)
     return rules
-
-
-def catalogue_name(rule: Rule) -> str:
-    """The key of `RULES` under which a rule's class stands."""
-    for name, cls in RULES.items():
-        if type(rule) is cls:
-            return name
-    raise InputError(f"{rule.name} is not a built-in rule, so it cannot be stored by name.")

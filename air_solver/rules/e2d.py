@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from air_solver.algebra.vectors import assign
 from air_solver.arrays import Array
 from air_solver.bayes.listed import ListedPosterior
 from air_solver.bayes.posterior import Feedback, Round
@@ -45,8 +46,7 @@ class E2DState(NamedTuple):
         likelihood, rewards = self.posterior.likelihood, self.posterior.leaders.rewards
         self.posterior.forecast(round, self.mixture)
         diverge(HELLINGER, likelihood, rewards, self.mixture, policy, payoff)
-        for a in range(len(policy)):
-            self.pairs.allowed[a] = round.allowed[a]
+        assign(self.pairs.allowed, round.allowed)
         for m in range(len(rewards)):
             best = rewards[m, best_allowed(rewards[m], round.allowed, 1.0)]
             for a in range(len(policy)):
@@ -103,15 +103,10 @@ class E2D(Rule):
         listed, solver = expect(models, ModelClass, "E2D"), Newton()
         (hypotheses, actions, outcomes), eta = listed.shape, self.gamma and 1 / self.gamma
         pairs = matrix_pairs(listed.rewards, np.ones(actions, np.bool_))
-        return E2DState(
-            ListedPosterior.of(listed, None),
-            Ledger.empty(hypotheses, solver.tolerance(self.tol, listed.reward_range)),
-            Reference.of(eta, hypotheses, listed.reward_range, damped=False),
-            pairs,
-            Saddle.of(solver, pairs),
-            np.empty((actions, outcomes)),
-            np.zeros(hypotheses),
-        )
+        ledger = Ledger.empty(hypotheses, solver.tolerance(self.tol, listed.reward_range))
+        reference = Reference.of(eta, hypotheses, listed.reward_range, damped=False)
+        game = pairs, Saddle.of(solver, pairs), np.empty((actions, outcomes)), np.zeros(hypotheses)
+        return E2DState(ListedPosterior.of(listed, None), ledger, reference, *game)
 
     def weights(self, state: E2DState) -> tuple[str, Array]:
         return state.posterior.summary()

@@ -13,6 +13,8 @@ from air_solver.compiling.parts import Method, is_compiled, memory_of
 from air_solver.hypotheses.base import Models
 from air_solver.rules.rule import Rule
 
+_ONE = np.ones(1)
+
 
 class Learner:
     """Its methods are the state's, and take exactly the types of `State`'s.
@@ -24,21 +26,11 @@ class Learner:
         self.state = rule.start(models)
         self.memory, self.memo_size = memory_of(self.state), self.state.memo_size
 
-    @functools.cached_property
-    def plan(self) -> Callable[..., None]:
-        return self._bound("plan", Round(np.ones(1, np.bool_)), np.ones(1))
-
-    @functools.cached_property
-    def remember(self) -> Callable[..., None]:
-        return self._bound("remember", 0, 1.0, np.ones(1))
-
-    @functools.cached_property
-    def update(self) -> Callable[..., bool]:
-        return self._bound("update", Feedback(0, 0.0), np.ones(1))
-
-    @functools.cached_property
-    def certificate(self) -> Callable[[], float]:
-        return self._bound("certificate")
+    # Each is compiled when it is first used.
+    plan = functools.cached_property(lambda x: x._bound("plan", Round(_ONE > 0), _ONE))
+    remember = functools.cached_property(lambda x: x._bound("remember", 0, 1.0, _ONE))
+    update = functools.cached_property(lambda x: x._bound("update", Feedback(0, 0.0), _ONE))
+    certificate = functools.cached_property(lambda x: x._bound("certificate"))
 
     def _bound(self, name: str, *examples: object) -> Callable[..., Any]:
         method = getattr(type(self.state), name, None)

@@ -86,11 +86,11 @@ class SaddleRule(Rule):
     def start(self, models: Models) -> Any:
         solver = choose_solver(self.solver)
         game = game_of(models, self.kind, solver, self.name)
-        ledger = Ledger.empty(
-            len(game.log_reference), solver.tolerance(self.tol, models.reward_range)
-        )
+        tol = solver.tolerance(self.tol, models.reward_range)
         reference = Reference.of(self.eta, game.paired, models.reward_range, game.damped)
-        return MinimaxState(game, ledger, reference, self.pinned)
+        return MinimaxState(
+            game, Ledger.empty(len(game.log_reference), tol), reference, self.pinned
+        )
 
     def weights(self, state: MinimaxState) -> tuple[str, Array]:
         return state.game.weights()

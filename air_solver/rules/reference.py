@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
+from air_solver.algebra.vectors import log_normalise
 from air_solver.arrays import Array
 from air_solver.compiling.parts import part
-from air_solver.games.terms import log_normalise
 from air_solver.rules.ledger import Ledger
 
 

@@ -9,6 +9,7 @@ from air_solver.hypotheses.base import Models, expect
 from air_solver.rules.catalogue import playable
 from air_solver.rules.rule import Rule
 from air_solver.simulation.comparison import Comparison
+from air_solver.simulation.runs import Runs
 from air_solver.simulation.simulate import DEFAULT_HORIZON, as_rule, as_seed, plan_study, run_study
 from air_solver.simulation.truths import Switch, Truth, as_environment
 from air_solver.simulation.workers import Progress
@@ -62,12 +63,14 @@ def compare(
         study.worlds()
     for rule in named_rules.values():
         rule.start(models)
-    return Comparison(
-        {
-            key: run_study(study, runs, n_jobs, _part_of(progress, i, len(studies)))
-            for i, (key, study) in enumerate(studies.items())
-        }
-    )
+    results: dict[tuple[str, str], Runs] = {}
+
+    def overall(done: int, total: int) -> object:
+        return progress and progress(len(results) * total + done, len(studies) * total)
+
+    for key, study in studies.items():
+        results[key] = run_study(study, runs, n_jobs, progress and overall)
+    return Comparison(results)
 
 
 def default_rules(models: Models) -> list[Rule]:
@@ -95,9 +98,3 @@ def _settings(item: Any) -> str:
     values = {name: getattr(item, name) for name in fields}
     changed = [f"{name}={x}" for name, x in values.items() if x != fields[name].default]
     return ", ".join([item.name, *changed])
-
-
-def _part_of(progress: Progress | None, part: int, parts: int) -> Progress | None:
-    if progress is None:
-        return None
-    return lambda done, total: progress(part * total + done, parts * total)

@@ -74,9 +74,7 @@ class FiniteSource(Source):
     models: ModelClass
 
     def listed(self) -> tuple[Possibilities, Axis]:
-        return Possibilities(
-            self.models.likelihood, self.models.rewards
-        ), self.models.axes.hypothesis
+        return Possibilities(self.models.likelihood, self.models.rewards), self.models.axes[0]
 
     def draw(self, generator: np.random.Generator) -> Possibilities:
         return self._draw(self.models.prior, generator)
@@ -100,9 +98,7 @@ class FiniteSource(Source):
                 "outcomes. Give the chance of each with air.Outcomes(...)."
             )
         checks.require_probabilities(means, "means", round_axes(len(means), self.actions))
-        chances = (
-            [means, 1 - means] if success_of(self.models.outcomes) == 0 else [1 - means, means]
-        )
+        chances = [1 - means, means][:: -1 if success_of(self.models.outcomes) == 0 else 1]
         return self.reward(np.stack(chances, axis=-1), rewards)
 
     def reward(self, likelihood: Array, rewards: Array | None) -> Possibilities:

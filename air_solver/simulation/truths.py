@@ -121,9 +121,8 @@ class Switch(Environment):
             second = source.draw_rival(generator, first.rewards[0] == first.rewards.max())
             likelihood = np.concatenate([first.likelihood, second.likelihood])
             rewards = np.concatenate([first.rewards, second.rewards])
-            return scheduled(
-                Possibilities(likelihood, rewards, first.deviation), [0, 1], last_before
-            )
+            both = Possibilities(likelihood, rewards, first.deviation)
+            return scheduled(both, [0, 1], last_before)
 
         return world
 
@@ -252,10 +251,8 @@ class Means(_Tabulated):
     def headed(cls, means: Array, headings: list[str], renames: bool) -> "Means":
         """With a heading per action. If they may be `renames`, unknown ones go by position."""
         truth = cls(means)
-        truth._labels, truth._renames = (
-            [labelled(headings, len(headings), "action").labels],
-            renames,
-        )
+        truth._labels = [labelled(headings, len(headings), "action").labels]
+        truth._renames = renames
         return truth
 
     @property

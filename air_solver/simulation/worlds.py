@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.arrays import Array
+from air_solver.arrays import Array, frozen
 from air_solver.compiling.decorators import formula, step
 from air_solver.rules.sampling import sample
 
@@ -43,20 +43,12 @@ def scheduled(table: Possibilities, schedule: Array | list[int], offset: int = 0
     """A world that plays the given rows in order."""
     schedule = np.array(schedule, np.int64)
     best = table.rewards[schedule[0]].argmax() if len(schedule) == 1 else HINDSIGHT
-    return World(_frozen(table), schedule, offset, int(best))
+    return World(Possibilities(*map(frozen, table)), schedule, offset, int(best))
 
 
 def adversarial(table: Possibilities, comparator: int) -> World:
     """A world that picks the row in which the policy loses most to `comparator`."""
-    return World(_frozen(table), np.empty(0, np.int64), 0, comparator)
-
-
-def _frozen(table: Possibilities) -> Possibilities:
-    """Read-only and contiguous, as a class's own arrays are: another kind would compile again."""
-    arrays = [np.ascontiguousarray(array, np.float64).view() for array in table]
-    for array in arrays:
-        array.flags.writeable = False
-    return Possibilities(*arrays)
+    return World(Possibilities(*map(frozen, table)), np.empty(0, np.int64), 0, comparator)
 
 
 @formula

@@ -142,10 +142,8 @@ class _Program:
             policy /= policy.sum()
         mass = _positive(self.bound.dual_value, self.index.shape)
         belief.starts[:] = np.searchsorted(self.index, np.arange(len(belief.starts)))
-        belief.hypotheses[: len(mass)], belief.mass[: len(mass)] = (
-            self.hypotheses,
-            mass / mass.sum(),
-        )
+        belief.hypotheses[: len(mass)] = self.hypotheses
+        belief.mass[: len(mass)] = mass / mass.sum()
         log_posterior[:] = -np.inf
         if self.pairs.outcomes:
             posterior = _positive(self.posterior.value, self.posterior.shape)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import air_solver as air
 from air_solver.cli import main
 from air_solver.files import source
-from air_solver.files.catalogue import EXAMPLES, example_file
+from air_solver.files.load import EXAMPLES, example_file
 from air_solver.files.tables import cells
 
 SUFFIXES = [".csv", ".tsv", ".xlsx", ".toml", ".npz"]

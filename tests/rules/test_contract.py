@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import air_solver as air
-from air_solver.rules.catalogue import RULES, catalogue_name, make_rule, rule_names
+from air_solver.rules.catalogue import RULES, make_rule, rule_names
 
 MEANS = np.array([[0.7, 0.4, 0.3], [0.3, 0.6, 0.4], [0.4, 0.3, 0.8], [0.6, 0.5, 0.55]])
 FEATURES = np.array([[1, 0], [0, 1], [0.6, 0.7]])
@@ -110,7 +110,7 @@ def test_twin_actions_are_not_told_apart_by_position(name):
 def test_the_catalogue_holds_every_public_rule():
     public = {x for x in vars(air).values() if isinstance(x, type) and issubclass(x, air.Rule)}
     assert public - {air.Rule, air.CustomRule} == set(RULES.values())
-    assert all(catalogue_name(make_rule(name.upper())) == name for name in RULES)
+    assert all(type(make_rule(name.upper())) is RULES[name] for name in RULES)
 
 
 def test_the_catalogue_names_what_it_does_not_know():

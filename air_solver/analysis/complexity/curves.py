@@ -127,9 +127,8 @@ def _trace(
     found: list[Found] = []
     for point in points:
         found.append(worst(float(point), [last.logs for last in found[-1:]]))
-        finished = (
-            may_stop and len(found) > Curve.fitted and found[-1].value <= _FALL * found[0].value
-        )
+        fallen = len(found) > Curve.fitted and found[-1].value <= _FALL * found[0].value
+        finished = may_stop and fallen
         if progress:
             progress(len(points) if finished else len(found), len(points))
         if finished:

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from air_solver.analysis.inputs import TooLargeError, gaps_of
+from air_solver.analysis.inputs import TooLargeError
 from air_solver.analysis.linear import Equilibrium, distribution, largest, matrix_game
-from air_solver.arrays import Array
+from air_solver.arrays import Array, frozen
 from air_solver.games.dec import DIVERGENCES, diverge
 from air_solver.hypotheses.model_class import ModelClass
 
@@ -49,7 +49,7 @@ def solve_hull(
     centre: the reference's (K, O) likelihood, or its (K,) rewards for the squared divergence.
     tol: the gap to aim for. The bracket holds whether or not that is reached.
     """
-    gaps = gaps_of(models)
+    gaps = models.gaps
     unit = gaps.max() or models.reward_range
     if divergence == "squared":
         signals = (models.rewards - centre)[:, :, None] / unit
@@ -210,7 +210,6 @@ def _reweigh(game: HullGame, masses: Array) -> tuple[Array, float]:
 def _divergences(game: HullGame, mixtures: Array) -> Array:
     """(C, K). For the squared divergence, the one signal is the reward less the reference's."""
     kind, out = DIVERGENCES.index(game.divergence), np.empty(mixtures.shape[:2])
-    rewards = mixtures[:, :, 0].copy()
-    mixtures.flags.writeable = rewards.flags.writeable = False  # as a class's are, to compile once
-    diverge(kind, mixtures, rewards, game.centre, game.centre[:, 0].copy(), out)
+    rewards = frozen(mixtures[:, :, 0])
+    diverge(kind, frozen(mixtures), rewards, game.centre, game.centre[:, 0].copy(), out)
     return out

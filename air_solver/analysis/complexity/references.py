@@ -14,7 +14,6 @@ import numpy as np
 from air_solver.analysis.complexity.cells import Cells
 from air_solver.analysis.complexity.classification import responsible_pair
 from air_solver.analysis.complexity.hull import mixtures_of, solve_hull
-from air_solver.analysis.inputs import gaps_of
 from air_solver.arrays import Array
 from air_solver.errors import ConvergenceError
 from air_solver.games.air import AIR
@@ -51,7 +50,7 @@ class ReferenceSearch:
 
     def __init__(self, models: ModelClass) -> None:
         self.models, self.cells = models, Cells(models)
-        self.unit = float(gaps_of(models).max()) or models.reward_range
+        self.unit = float(models.gaps.max()) or models.reward_range
 
     @functools.cached_property
     def faces(self) -> list[tuple[tuple[int, int], Array]]:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from air_solver import checks
-from air_solver.analysis.inputs import gaps_of
 from air_solver.analysis.regret.histories import STATE_LIMIT, Layer, enumerate_rounds, total_by
 from air_solver.arrays import Array
 from air_solver.errors import InputError, plain
@@ -24,7 +23,7 @@ class ExactRegret:
 
     def __init__(self, rule: Rule, models: ModelClass, rounds: list[Layer]) -> None:
         self.rule, self.models, self.rounds, self.horizon = rule, models, rounds, len(rounds)
-        gaps, losses, certificates = gaps_of(models), [], []
+        gaps, losses, certificates = models.gaps, [], []
         for played, before, after in self.walk():
             losses.append((before.T @ played.policies * gaps).sum(1))
             certificates.append(_expected(played.certificates, after))
@@ -65,7 +64,7 @@ class ExactRegret:
         truths = [position_of(key, self.models.axes.hypothesis) for key in sequence]
         if len(truths) != self.horizon:
             raise InputError(f"sequence has {len(truths)} hypotheses for {self.horizon} rounds.")
-        gaps, reach, losses, certificates = gaps_of(self.models), np.ones((1, 1)), [], []
+        gaps, reach, losses, certificates = self.models.gaps, np.ones((1, 1)), [], []
         for played, m in zip(self.rounds, truths, strict=True):
             losses.append(reach[:, 0] @ played.policies @ gaps[m] - gaps[m])
             reach = played.advance(reach, self.models.likelihood[[m]])
@@ -88,7 +87,7 @@ class ExactRegret:
 
     def _best_reply(self, comparator: int, final: Array) -> tuple[float, float]:
         """Backward induction on the regret to come, less what the `final` state is credited."""
-        gaps = gaps_of(self.models)
+        gaps = self.models.gaps
         regret, certificate = np.zeros_like(final), final
         for played in reversed(self.rounds):
             chances, states = played.chances(self.models.likelihood), len(played.policies)

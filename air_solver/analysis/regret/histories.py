@@ -121,7 +121,6 @@ class _Player:
             for outcome in self.outcomes[action]:
                 self.learner.restore(planned)
                 self.learner.remember(action, 1.0, self.memo)
-                self.learner.update(
-                    Feedback(action, float(outcome), 1.0, policy.item(action), t), self.memo
-                )
+                feedback = Feedback(action, float(outcome), 1.0, policy.item(action), t)
+                self.learner.update(feedback, self.memo)
                 yield action, outcome

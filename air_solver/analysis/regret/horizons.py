@@ -42,9 +42,7 @@ class RegretBounds:
         """The figures by their labels, from the least to the greatest."""
         series = {"lower bound": self.lower_bound, "minimax regret": self.minimax}
         series[f"{self.rule.name}, worst case"] = self.regret
-        return (
-            series if self.certificate is None else series | {"its certificate": self.certificate}
-        )
+        return series | ({} if self.certificate is None else {"its certificate": self.certificate})
 
     def plot(self, path: FilePath | None = None) -> Plot:
         """All four over T, saved if there is a `path`."""
@@ -68,10 +66,5 @@ def regret_bounds(models: ModelClass, horizon: int, rule: Rule | None = None) ->
     lower = [regret_lower_bound(models, t).value for t in range(1, horizon + 1)]
     worst = exact.regret.argmax(0), np.arange(horizon)
     certificate = None if exact.certificate is None else exact.certificate[worst]
-    return RegretBounds(
-        exact.rule,
-        np.maximum.accumulate(lower),
-        np.array(minimax),
-        exact.regret[worst],
-        certificate,
-    )
+    bounds = np.maximum.accumulate(lower), np.array(minimax)
+    return RegretBounds(exact.rule, *bounds, exact.regret[worst], certificate)

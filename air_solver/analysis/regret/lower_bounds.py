@@ -8,12 +8,12 @@ and phi(x) = x / (e^x - 1), the Donsker-Varadhan inequality gives, for every hyp
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import checks
-from air_solver.analysis.inputs import gaps_of
 from air_solver.analysis.linear import by_newton, matrix_game, tall_game
 from air_solver.arrays import Array
 from air_solver.hypotheses.base import expect
@@ -21,6 +21,8 @@ from air_solver.hypotheses.model_class import ModelClass
 
 _TILTS = np.concatenate([np.geomspace(1e-6, 0.03, 8), np.geomspace(0.05, 16, 40)])
 """The values of x from which each hypothesis picks."""
+
+_value = attrgetter("value")
 
 _STARTS = 8
 _CLIMBERS = 3
@@ -78,10 +80,6 @@ def phi(x: Array | float) -> Array:
     return np.asarray(x / np.expm1(x))
 
 
-def _value(bound: LowerBound) -> float:
-    return bound.value
-
-
 def _shorter(horizon: int) -> Iterator[int]:
     """1, 4, 16, ... and `horizon`."""
     rounds = 1
@@ -95,7 +93,7 @@ def _references(models: ModelClass) -> Iterator[Array]:
     """The mean hypothesis, even outcomes, and the hypotheses nearest to having two best actions."""
     yield models.likelihood.mean(0)
     yield np.full(models.shape[1:], 1 / models.shape[2])
-    gaps = gaps_of(models)
+    gaps = models.gaps
     order = np.argsort(np.where(gaps > 0, gaps, np.inf).min(1), kind="stable")
     # Those far from a tie are tried too: they make the bound at short horizons.
     ranks = np.unique(np.geomspace(1, len(order), _STARTS).round().astype(int)) - 1
@@ -107,7 +105,7 @@ class _Bounds:
 
     def __init__(self, models: ModelClass, horizon: int) -> None:
         self.likelihood = models.likelihood
-        self.gaps = gaps_of(models)
+        self.gaps = models.gaps
         self.largest_gaps = self.gaps.max(1)
         self.horizon = horizon
 
@@ -125,9 +123,8 @@ class _Bounds:
     def first_round(self) -> LowerBound:
         """Nothing is known in round one, whatever the outcomes will reveal."""
         game = matrix_game(self.gaps)
-        return self._bound(
-            game.lower, 1, np.tensordot(game.belief, self.likelihood, 1), game.belief
-        )
+        mixture = np.tensordot(game.belief, self.likelihood, 1)
+        return self._bound(game.lower, 1, mixture, game.belief)
 
     def sharp(self, reference: Array, rounds: int) -> LowerBound:
         return self._sharp(reference, rounds)[0]
@@ -147,9 +144,8 @@ class _Bounds:
             return rates[x, None] * (gaps[m] - costs[m] / _TILTS[x, None])
 
         def values(policy: Array) -> Array:
-            return (
-                np.column_stack([gaps @ policy, costs @ policy]) @ [rates, -rates / _TILTS]
-            ).ravel()
+            terms = np.column_stack([gaps @ policy, costs @ policy])
+            return (terms @ [rates, -rates / _TILTS]).ravel()
 
         # Raising a payoff that is far below zero barely moves the game, and keeps it well scaled.
         floor = -1e5 * self.largest_gaps.max()
@@ -208,6 +204,5 @@ class _Bounds:
     def _best_rounds(self, gains: Array, costs: Array) -> int:
         """The T that maximises T min_a (gains - T costs), on a fine ladder."""
         ladder = np.geomspace(1, float(self.horizon), 400).round()[:, None]
-        return min(
-            int(ladder[(ladder * (gains - ladder * costs)).min(1).argmax(), 0]), self.horizon
-        )
+        best = (ladder * (gains - ladder * costs)).min(1).argmax()
+        return min(int(ladder[best, 0]), self.horizon)

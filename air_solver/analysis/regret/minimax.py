@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from air_solver import checks
-from air_solver.analysis.inputs import gaps_of, require_enumerable
+from air_solver.algebra.vectors import assign
+from air_solver.analysis.inputs import require_enumerable
 from air_solver.analysis.linear import matrix_game
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import kernel, step
@@ -124,7 +125,7 @@ def _enumerate(models: ModelClass, horizon: int) -> Evidence:
         np.exp(np.concatenate(rounds)),
         np.concatenate(successors).reshape(-1, actions, outcomes),
         models.likelihood.transpose(1, 2, 0).copy(),
-        gaps_of(models).T.copy(),
+        models.gaps.T.copy(),
     )
 
 
@@ -150,16 +151,14 @@ def bayes_rule(evidence: Evidence, prior: Array) -> tuple[int, Array]:
                 risk += prior[m] * evidence.ratios[state, m] * trial[m]
             if risk < least:
                 least, move = risk, action
-                for m in range(len(prior)):
-                    to_come[state, m] = trial[m]
+                assign(to_come[state], trial)
     return move, to_come[0].copy()
 
 
 @step
 def _regret_after(evidence: Evidence, state: int, action: int, to_come: Array, out: Array) -> None:
     """Each hypothesis's regret from `state` on, if `action` is played there."""
-    for m in range(len(out)):
-        out[m] = evidence.gaps[action, m]
+    assign(out, evidence.gaps[action])
     for outcome in range(evidence.successors.shape[2]):
         successor = evidence.successors[state, action, outcome]
         if successor >= 0:

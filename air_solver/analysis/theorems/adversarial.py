@@ -12,10 +12,9 @@ from air_solver.analysis.complexity.references import best_effort
 from air_solver.analysis.regret.exact import exact_regret
 from air_solver.analysis.theorems.beliefs import best_pair, ratio, worst_belief
 from air_solver.analysis.theorems.setting import SIMULATED_ROUNDS, Setting
-from air_solver.analysis.theorems.statement import NotApplicable, Sides, Statement, tightest
+from air_solver.analysis.theorems.statement import NotApplicable, Sides, Statement, claim, tightest
 from air_solver.arrays import Array
 from air_solver.bayes.information import information_ratio, regret_and_information
-from air_solver.bayes.posterior import Round
 from air_solver.games.air import AIR
 from air_solver.games.solution import certify
 from air_solver.hypotheses.base import Models
@@ -23,7 +22,10 @@ from air_solver.hypotheses.model_class import ModelClass
 from air_solver.rules.minimax import AMS, APS, MinimaxState
 from air_solver.rules.rule import Rule
 from air_solver.simulation.runs import standard_error
+from air_solver.simulation.simulate import simulate
 from air_solver.simulation.truths import Adversary
+
+_AMS_BOUND = "Tuned AMS's regret <= sqrt(Gamma T log K)", "Theorem 10, sharpened"
 
 _SOLVED = 2e-6
 """How far a default solve may be from its value, as a share of the reward range."""
@@ -39,6 +41,7 @@ def air_at(models: ModelClass, eta: float, reference: Array, policy: Array, beli
     )
 
 
+@claim("The two forms of AIR agree", "Sections 2.1 and 6", "=")
 def two_forms(setting: Setting) -> Sides:
     """At random strategies, against the form with KL(posterior, q) that the solvers use."""
     models, generator = setting.models, setting.generator()
@@ -49,17 +52,15 @@ def two_forms(setting: Setting) -> Sides:
     return Sides(air_at(models, eta, reference, policy, belief), second, allowance=setting.rounding)
 
 
+@claim("AIR <= eta ratio / 4", "Section 2.1, corrected")
 def air_below_ratio(setting: Setting) -> Sides:
     """At the worst reference found for each eta, with the saddle point's belief and policy."""
     models, cases = setting.models, []
     for eta in setting.etas:
         worst = setting.references.worst_air(eta)
         solution = best_effort(AIR(models, eta, log_reference=worst.logs))
-        bound = (
-            setting.constants["air"]
-            * eta
-            * information_ratio(models, solution.policy, solution.belief)
-        )
+        found = information_ratio(models, solution.policy, solution.belief)
+        bound = setting.constants["air"] * eta * found
         cases.append(
             Sides(solution.lower, bound, "search", f"eta = {eta:.3g}", allowance=setting.rounding)
         )
@@ -108,6 +109,7 @@ def _log_actions(setting: Setting) -> float:
     return math.log(setting.actions)
 
 
+@claim("At a fixed eta, AMS's regret <= the sum of its AIRs + log K / eta", "Theorem 9, corrected")
 def fixed_eta(setting: Setting) -> Sides:
     """At a fixed eta the scores telescope, to at most log K / eta, so they are left out."""
     eta = 2 / setting.references.unit
@@ -159,6 +161,7 @@ def _exactly_against(setting: Setting, rule: Rule, bound: float, note: str = "")
     return Sides(exact.adaptive, bound, note=note, allowance=allowance)
 
 
+@claim(*_AMS_BOUND)
 def ams_exactly(setting: Setting) -> Sides:
     largest, proved = _largest_ratio(setting)
     eta, bound = _tuned(setting, largest, setting.horizon)
@@ -167,6 +170,7 @@ def ams_exactly(setting: Setting) -> Sides:
     return sides if proved else sides._replace(method="search", conclusive=False)
 
 
+@claim(*_AMS_BOUND)
 def ams_at_length(setting: Setting) -> Sides:
     largest, proved = _largest_ratio(setting)
     eta, bound = _tuned(setting, largest, SIMULATED_ROUNDS)
@@ -178,16 +182,15 @@ def ams_at_length(setting: Setting) -> Sides:
     )
 
 
+@claim("The AIR of any belief <= that of APS's belief", "Section 6.3, corrected")
 def aps_belief(setting: Setting) -> Sides:
     """The best belief that a search finds, against the one that APS plays in its first round."""
     models, eta = setting.small_models, 1 / setting.references.unit
-    rule, policy = APS(eta=eta), np.empty(setting.actions)
-    state = rule.start(models)
-    state.plan(Round(np.ones(len(policy), np.bool_)), policy)
-    value = functools.partial(air_at, models, eta, policy, policy)
-    played = value(rule.solution(models, state).belief)
+    allowance = _SOLVED * models.reward_range
+    played = simulate(APS(eta=eta), models, horizon=1).solution(0, 0)
+    value = functools.partial(air_at, models, eta, played.policy, played.policy)
     return Sides(
-        worst_belief(setting, value)[0], played, "search", allowance=_SOLVED * models.reward_range
+        worst_belief(setting, value)[0], value(played.belief), "search", allowance=allowance
     )
 
 
@@ -199,13 +202,11 @@ def aps_coefficient(setting: Setting) -> float:
     return root**2
 
 
+@claim("APS's AIR <= eta (sqrt(c Gamma) + range / sqrt 2)² / 4", "Theorem 11, corrected")
 def aps_round(setting: Setting) -> Sides:
     """Over etas, and references from even to lopsided."""
-    models, generator, coefficient = (
-        setting.small_models,
-        setting.generator(),
-        aps_coefficient(setting),
-    )
+    models, generator = setting.small_models, setting.generator()
+    coefficient = aps_coefficient(setting)
     logits = generator.normal(size=(25, setting.actions)) * np.linspace(0, 4, 25)[:, None]
     references = np.exp(logits) / np.exp(logits).sum(1, keepdims=True)
     return tightest(
@@ -220,6 +221,9 @@ def aps_round(setting: Setting) -> Sides:
     )
 
 
+@claim(
+    "Tuned APS's regret <= (sqrt(c Gamma) + range / sqrt 2) sqrt(T log K)", "Theorem 11, corrected"
+)
 def aps_exactly(setting: Setting) -> Sides:
     eta, bound = _tuned(setting, aps_coefficient(setting), setting.horizon)
     return _exactly_against(setting, APS(eta=eta), setting.constants["aps"] * bound)
@@ -239,30 +243,6 @@ def certificates(enumerated: Sequence[Rule], simulated: Sequence[Rule]) -> list[
     ]
 
 
-AIR_AND_RATIO = [
-    Statement("The two forms of AIR agree", "Sections 2.1 and 6", two_forms, relation="="),
-    Statement("AIR <= eta ratio / 4", "Section 2.1, corrected", air_below_ratio),
-]
+AIR_AND_RATIO = [two_forms, air_below_ratio]
 
-_AMS_BOUND = "Tuned AMS's regret <= sqrt(Gamma T log K)", "Theorem 10, sharpened"
-
-REGRET_BOUNDS = [
-    Statement(
-        "At a fixed eta, AMS's regret <= the sum of its AIRs + log K / eta",
-        "Theorem 9, corrected",
-        fixed_eta,
-    ),
-    Statement(*_AMS_BOUND, ams_exactly),
-    Statement(*_AMS_BOUND, ams_at_length),
-    Statement(
-        "The AIR of any belief <= that of APS's belief", "Section 6.3, corrected", aps_belief
-    ),
-    Statement(
-        "APS's AIR <= eta (sqrt(c Gamma) + range / sqrt 2)² / 4", "Theorem 11, corrected", aps_round
-    ),
-    Statement(
-        "Tuned APS's regret <= (sqrt(c Gamma) + range / sqrt 2) sqrt(T log K)",
-        "Theorem 11, corrected",
-        aps_exactly,
-    ),
-]
+REGRET_BOUNDS = [fixed_eta, ams_exactly, ams_at_length, aps_belief, aps_round, aps_exactly]

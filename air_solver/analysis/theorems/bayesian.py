@@ -8,16 +8,17 @@ import numpy as np
 
 from air_solver.analysis.inputs import TooLargeError
 from air_solver.analysis.regret.exact import ExactRegret, exact_regret
-from air_solver.analysis.theorems.beliefs import LEAST_INFORMATION, over_pairs
+from air_solver.analysis.theorems.beliefs import LEAST_INFORMATION
 from air_solver.analysis.theorems.setting import SIMULATED_ROUNDS, Setting
 from air_solver.analysis.theorems.statement import (
     NotApplicable,
     Sides,
     Statement,
+    claim,
     farthest,
     tightest,
 )
-from air_solver.bayes.information import information_ratio, regret_and_information
+from air_solver.bayes.information import information_ratio, over_pairs, regret_and_information
 from air_solver.bayes.posterior import Round
 from air_solver.hypotheses.gaussian import LinearGaussian
 from air_solver.hypotheses.model_class import ModelClass
@@ -63,6 +64,7 @@ def regret_from_ratio(setting: Setting, rule: Rule) -> Sides:
     )
 
 
+@claim("The total information <= H(A*)", "Theorem 1")
 def total_information(setting: Setting) -> Sides:
     bound = entropy(setting.models)
     return tightest(
@@ -71,11 +73,13 @@ def total_information(setting: Setting) -> Sides:
     )
 
 
+@claim("Thompson's Bayes regret <= span sqrt(K H(A*) T / 2)", "Theorems 1 and 4")
 def thompson_at_length(setting: Setting) -> Sides:
     bound = math.sqrt(setting.bandit_ratio * entropy(setting.models) * SIMULATED_ROUNDS)
     return _simulated_thompson(setting, bound, "")
 
 
+@claim("Linear-Gaussian Thompson's Bayes regret <= sigma sqrt(2 d T log K)", "Theorems 1 and 5")
 def linear_gaussian(setting: Setting) -> Sides:
     """The gain is at least variance / (2 sigma²), for sigma² the widest predictive variance."""
     arms = setting.of_kind(LinearGaussian, "a LinearGaussian bandit")
@@ -124,6 +128,11 @@ def first_policy(rule: Rule, models: ModelClass) -> np.ndarray:
     return policy
 
 
+@claim(
+    "Halving m candidates is IDS: its ratio = (1 - 1/m)² / h(floor(m/2) / m)",
+    "Theorem 7, corrected",
+    "=",
+)
 def halving_is_ids(setting: Setting) -> Sides:
     def halving(m: int) -> float:
         share = m // 2 / m
@@ -134,6 +143,7 @@ def halving_is_ids(setting: Setting) -> Sides:
     )
 
 
+@claim("The ratio of halving <= 1 / log 2", "Theorem 7")
 def halving_ratio(setting: Setting) -> Sides:
     bound = setting.constants["halving"]
     return tightest(Sides(x, bound, note=f"m = {m}") for m, x in _halving_ratios(setting).items())
@@ -158,28 +168,14 @@ RATIO_BOUND = [
         )
         for rule in _RULES
     ),
-    Statement("The total information <= H(A*)", "Theorem 1", total_information),
-    Statement(
-        "Thompson's Bayes regret <= span sqrt(K H(A*) T / 2)",
-        "Theorems 1 and 4",
-        thompson_at_length,
-    ),
+    total_information,
+    thompson_at_length,
 ]
 
-LINEAR_GAUSSIAN = Statement(
-    "Linear-Gaussian Thompson's Bayes regret <= sigma sqrt(2 d T log K)",
-    "Theorems 1 and 5",
-    linear_gaussian,
-)
 
 ONE_SPARSE = [
-    Statement(
-        "Halving m candidates is IDS: its ratio = (1 - 1/m)² / h(floor(m/2) / m)",
-        "Theorem 7, corrected",
-        halving_is_ids,
-        relation="=",
-    ),
-    Statement("The ratio of halving <= 1 / log 2", "Theorem 7", halving_ratio),
+    halving_is_ids,
+    halving_ratio,
     Statement(
         "IDS's Bayes regret on the one-sparse problem = log2 d - 1 + 1/d",
         "Section 4.1",

@@ -8,7 +8,7 @@ import numpy as np
 
 from air_solver.analysis.theorems.setting import Setting
 from air_solver.arrays import Array
-from air_solver.bayes.information import regret_and_information
+from air_solver.bayes.information import over_pairs, regret_and_information
 from air_solver.hypotheses.model_class import ModelClass
 
 LEAST_INFORMATION = 1e-8
@@ -26,9 +26,8 @@ class Joint(NamedTuple):
     @property
     def posterior(self) -> Array:
         """(C, K, O): the chance of c after each outcome, 0 after one that cannot happen."""
-        return (
-            self.marginal[:, None, None] * self.given / np.where(self.average > 0, self.average, 1)
-        )
+        joint = self.marginal[:, None, None] * self.given
+        return joint / np.where(self.average > 0, self.average, 1)
 
 
 def joint_law(models: ModelClass, belief: Array) -> Joint:
@@ -37,12 +36,6 @@ def joint_law(models: ModelClass, belief: Array) -> Joint:
     marginal = belief.sum(0)[comparators]
     given = np.tensordot((belief[:, comparators] / marginal).T, models.likelihood, 1)
     return Joint(comparators, marginal, given, np.tensordot(marginal, given, 1))
-
-
-def over_pairs(models: ModelClass, weights: Array) -> Array:
-    """(N, K): each hypothesis's weight, split among its best actions."""
-    best = models.rewards == models.rewards.max(1, keepdims=True)
-    return best * (weights / best.sum(1))[:, None]
 
 
 def matched_ratio(models: ModelClass, belief: Array) -> float:

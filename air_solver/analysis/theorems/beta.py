@@ -4,7 +4,7 @@ import numpy as np
 
 from air_solver.analysis.inputs import TooLargeError
 from air_solver.analysis.theorems.setting import Setting
-from air_solver.analysis.theorems.statement import NotApplicable, Sides, Statement
+from air_solver.analysis.theorems.statement import NotApplicable, Sides, claim
 from air_solver.arrays import Array
 from air_solver.hypotheses.arms import IndependentArms
 
@@ -28,15 +28,18 @@ def conditional_mean(prior: Array, arm: int, best: int, as_printed: bool = False
         x = betaincinv(*prior[best], level)
         below = betainc(successes, failures, x)
         partial_mean = successes / (successes + failures) * betainc(successes + 1, failures, x)
-        return (
-            np.array([x * below if as_printed else partial_mean, below])
-            * betainc(*others.T, x).prod()
-        )
+        others_below = betainc(*others.T, x).prod()
+        return np.array([x * below if as_printed else partial_mean, below]) * others_below
 
     weighted, chance = quad_vec(integrands, 0, 1)[0]
     return float(weighted / chance)
 
 
+@claim(
+    "On Beta arms, E[mu_a | A* = s] = its integral over the best arm's rate",
+    "Section 4.2, corrected",
+    "=",
+)
 def conditional_means(setting: Setting) -> Sides:
     """The integral against draws from the prior, for the two arms that are most often best."""
     arms = setting.of_kind(IndependentArms, "two or more IndependentArms")
@@ -56,11 +59,3 @@ def conditional_means(setting: Setting) -> Sides:
         f'a = "{arms.actions[arm]}", s = "{arms.actions[best]}"',
         float(seen.std(ddof=1) / np.sqrt(len(seen))),
     )
-
-
-CONDITIONAL_MEANS = Statement(
-    "On Beta arms, E[mu_a | A* = s] = its integral over the best arm's rate",
-    "Section 4.2, corrected",
-    conditional_means,
-    relation="=",
-)

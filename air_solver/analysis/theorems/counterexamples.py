@@ -10,13 +10,12 @@ from air_solver.analysis.regret.exact import exact_regret
 from air_solver.analysis.regret.minimax import minimax_regret
 from air_solver.analysis.theorems.adversarial import air_at
 from air_solver.analysis.theorems.bayesian import entropy, first_policy
-from air_solver.analysis.theorems.beliefs import over_pairs
 from air_solver.analysis.theorems.beta import conditional_mean
 from air_solver.analysis.theorems.information import thompson_gain
 from air_solver.analysis.theorems.setting import Setting
 from air_solver.analysis.theorems.statement import Sides, Statement
 from air_solver.arrays import Array
-from air_solver.bayes.information import information_ratio, regret_and_information
+from air_solver.bayes.information import information_ratio, over_pairs, regret_and_information
 from air_solver.games.dec import DEC
 from air_solver.hypotheses.base import Models, expect
 from air_solver.hypotheses.model_class import ModelClass
@@ -91,7 +90,7 @@ def air_below_gamma_ratio(_: Any) -> Sides:
 
 
 def gain_as_printed(_: Any) -> Sides:
-    sides = thompson_gain(Setting(_known_arm()), as_printed=True)
+    sides = thompson_gain.compute(Setting(_known_arm()), as_printed=True)
     return sides._replace(note="arms 1/2 and 1/4 or 3/4, prior (0.75, 0.25)")
 
 

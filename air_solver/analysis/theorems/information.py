@@ -10,19 +10,19 @@ from air_solver.analysis.theorems.beliefs import (
     best_pair,
     joint_law,
     matched_ratio,
-    over_pairs,
     ratio,
     worst_belief,
 )
 from air_solver.analysis.theorems.setting import Setting
-from air_solver.analysis.theorems.statement import NotApplicable, Sides, Statement, farthest
+from air_solver.analysis.theorems.statement import NotApplicable, Sides, claim, farthest
 from air_solver.arrays import Array
-from air_solver.bayes.information import regret_and_information
+from air_solver.bayes.information import over_pairs, regret_and_information
 
 _NATS = 1e-12
 _MOST_PAIRED = 2000
 
 
+@claim("The definitions of information gain agree", "Section 2", "=")
 def gain_forms(setting: Setting) -> Sides:
     """The gain that IDS uses, against each definition, for the uniform policy at the prior."""
     from scipy.special import entr, rel_entr
@@ -42,6 +42,7 @@ def gain_forms(setting: Setting) -> Sides:
     return farthest(Sides(gain, x, note=name, allowance=_NATS) for name, x in forms.items())
 
 
+@claim("Thompson's regret = sum_a P(A* = a) (E[f(a) | A* = a] - E f(a))", "Lemma 2", "=")
 def thompson_regret(setting: Setting) -> Sides:
     models = setting.models
     belief = over_pairs(models, models.prior)
@@ -51,6 +52,11 @@ def thompson_regret(setting: Setting) -> Sides:
     return Sides(regret, lifts, allowance=setting.rounding)
 
 
+@claim(
+    "Thompson's gain = sum P(A* = a) P(A* = a*) KL(Y_a given A* = a*, Y_a)",
+    "Lemma 3, corrected",
+    "=",
+)
 def thompson_gain(setting: Setting, as_printed: bool = False) -> Sides:
     """As printed, the outcome of a is conditioned on A* = a, whatever a* is."""
     from scipy.special import rel_entr
@@ -63,10 +69,12 @@ def thompson_gain(setting: Setting, as_printed: bool = False) -> Sides:
     return Sides(gain, total, allowance=_NATS)
 
 
+@claim("Thompson's ratio <= K span² / 2", "Theorem 4")
 def thompson_ratio(setting: Setting) -> Sides:
     return _ratio_against(setting, setting.bandit_ratio, "")
 
 
+@claim("Thompson's ratio <= d span² / 2 for linear means", "Theorem 5")
 def thompson_linear_ratio(setting: Setting) -> Sides:
     """Any table of means is linear, in as many dimensions as the hypotheses differ in."""
     rewards = setting.models.rewards
@@ -81,6 +89,9 @@ def _ratio_against(setting: Setting, bound: float, note: str) -> Sides:
     return Sides(worst, bound, "search", note, allowance=1e-6 * setting.models.reward_range**2)
 
 
+@claim(
+    "The least ratio over two actions = the least over all policies", "Theorem 6, corrected", "="
+)
 def two_actions(setting: Setting) -> Sides:
     """The best pair, against a bound on every policy: ratio >= 4 x min_a (regret - x gain)."""
     if setting.actions > _MOST_PAIRED:
@@ -116,32 +127,4 @@ def _dual_ratio(regret: Array, information: Array) -> float:
     return -minimize_scalar(loss, bounds=(0, 1), options={"xatol": 1e-14}).fun
 
 
-GAIN_FORMS = Statement(
-    "The definitions of information gain agree", "Section 2", gain_forms, relation="="
-)
-
-THOMPSON = [
-    Statement(
-        "Thompson's regret = sum_a P(A* = a) (E[f(a) | A* = a] - E f(a))",
-        "Lemma 2",
-        thompson_regret,
-        relation="=",
-    ),
-    Statement(
-        "Thompson's gain = sum P(A* = a) P(A* = a*) KL(Y_a given A* = a*, Y_a)",
-        "Lemma 3, corrected",
-        thompson_gain,
-        relation="=",
-    ),
-    Statement("Thompson's ratio <= K span² / 2", "Theorem 4", thompson_ratio),
-    Statement(
-        "Thompson's ratio <= d span² / 2 for linear means", "Theorem 5", thompson_linear_ratio
-    ),
-]
-
-TWO_ACTIONS = Statement(
-    "The least ratio over two actions = the least over all policies",
-    "Theorem 6, corrected",
-    two_actions,
-    relation="=",
-)
+THOMPSON = [thompson_regret, thompson_gain, thompson_ratio, thompson_linear_ratio]

@@ -6,11 +6,10 @@ from collections.abc import Callable
 import numpy as np
 
 from air_solver.analysis.complexity.references import best_effort
-from air_solver.analysis.inputs import gaps_of
 from air_solver.analysis.regret.lower_bounds import regret_lower_bound
 from air_solver.analysis.regret.minimax import bayes_regret
 from air_solver.analysis.theorems.setting import Setting
-from air_solver.analysis.theorems.statement import NotApplicable, Sides, Statement
+from air_solver.analysis.theorems.statement import NotApplicable, Sides, Statement, claim
 from air_solver.games.dec import DEC
 
 SIXTH = 2.9
@@ -22,6 +21,7 @@ def _at_horizon(setting: Setting, left: float, right: float) -> Sides:
     return Sides(left, right, note=f"T = {setting.horizon}", allowance=allowance)
 
 
+@claim("The minimax regret = the Bayes regret of the least favourable prior", "Theorem 8", "=")
 def minimax_is_bayes(setting: Setting) -> Sides:
     """The worst case of one randomised rule, against the best rule for one prior."""
     best = bayes_regret(setting.models, setting.horizon, setting.minimax.prior)
@@ -40,17 +40,9 @@ def sixth_of_dec(setting: Setting) -> Sides:
     reference = models.likelihood.mean(0)
     if np.any((models.likelihood == 0) & (reference > 0)):
         raise NotApplicable("the divergence from the mean hypothesis is infinite")
-    gamma = horizon * (gaps_of(models).max() or 1) / SIXTH
+    gamma = horizon * (models.gaps.max() or 1) / SIXTH
     dec = best_effort(DEC(models, gamma, reference=reference, divergence="kl")).lower
     return _at_horizon(setting, setting.constants["dec"] * horizon * dec, setting.minimax.lower)
-
-
-MINIMAX_THEOREM = Statement(
-    "The minimax regret = the Bayes regret of the least favourable prior",
-    "Theorem 8",
-    minimax_is_bayes,
-    relation="=",
-)
 
 
 def _below_minimax(bound: str, compute: Callable[[Setting], Sides]) -> Statement:

@@ -45,9 +45,14 @@ class Statement:
 
     text: str
     source: str
-    compute: Callable[[Any], Sides]
+    compute: Callable[..., Sides]
     relation: str = "<="
     false: bool = False
+
+
+def claim(text: str, source: str, relation: str = "<=") -> Callable[[Any], Statement]:
+    """Make a statement of the function that computes its sides."""
+    return lambda compute: Statement(text, source, compute, relation)
 
 
 def tightest(cases: Iterable[Sides]) -> Sides:

@@ -110,13 +110,13 @@ def _statements(rules: Sequence[Rule] | None) -> list[tuple[Statement, Sequence[
 
     certified = AMS(), AMS(environment="stochastic"), APS(), MAMS(), MAPS(), E2D()
     return [
-        *general(information.GAIN_FORMS, *adversarial.AIR_AND_RATIO, *bayesian.RATIO_BOUND),
+        *general(information.gain_forms, *adversarial.AIR_AND_RATIO, *bayesian.RATIO_BOUND),
         *general(*information.THOMPSON),
-        (bayesian.LINEAR_GAUSSIAN, ["linear-Gaussian"]),
-        *general(information.TWO_ACTIONS),
+        (bayesian.linear_gaussian, ["linear-Gaussian"]),
+        *general(information.two_actions),
         *((statement, ["one-sparse"]) for statement in bayesian.ONE_SPARSE),
-        (beta.CONDITIONAL_MEANS, ["Beta arms"]),
-        *general(lower.MINIMAX_THEOREM),
+        (beta.conditional_means, ["Beta arms"]),
+        *general(lower.minimax_is_bayes),
         *general(*adversarial.certificates(rules or certified, rules or certified[:2])),
         *general(*adversarial.REGRET_BOUNDS, *lower.LOWER_BOUNDS),
     ]

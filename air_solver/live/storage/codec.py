@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from air_solver.errors import InputError
-from air_solver.rules.catalogue import RULES, catalogue_name
+from air_solver.rules.catalogue import RULES
 from air_solver.rules.rule import Rule
 from air_solver.solvers.conic import Conic
 from air_solver.solvers.mirror.descent import MirrorDescent
@@ -19,9 +19,10 @@ SOLVERS: dict[str, Any] = {"newton": Newton, "mirror-descent": MirrorDescent, "c
 
 def describe_rule(rule: Rule) -> dict[str, Any]:
     """A built-in rule's name and settings, for JSON; of any other, only the name of its class."""
-    if type(rule) not in RULES.values():
-        return {"custom": type(rule).__name__}
-    return {"name": catalogue_name(rule), "settings": _settings(rule)}
+    for name, cls in RULES.items():
+        if type(rule) is cls:
+            return {"name": name, "settings": _settings(rule)}
+    return {"custom": type(rule).__name__}
 
 
 def _settings(owner: Any) -> dict[str, Any]:

@@ -16,6 +16,8 @@ FORMAT = 2
 PATIENCE = 600.0
 """Seconds to wait for other processes, one of which may be compiling."""
 
+_DAMAGE = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT
+
 
 class Damage(ValueError):
     """A file's contents are not what was written."""
@@ -108,11 +110,7 @@ def _explained(path: Path) -> Iterator[None]:
     except (sqlite3.DatabaseError, Damage, UnicodeDecodeError) as error:
         if _code(error) == sqlite3.SQLITE_NOTADB:
             fault = "is not an air-solver experiment, or is damaged"
-        elif _code(error) in (
-            sqlite3.SQLITE_CORRUPT,
-            sqlite3.SQLITE_ERROR,
-            sqlite3.SQLITE_CONSTRAINT,
-        ):
+        elif _code(error) in _DAMAGE:
             fault = "is damaged"
         else:
             raise OSError(f"Cannot use {path}: {error}. The call had no effect.") from None

@@ -114,10 +114,10 @@ def reopen(path: Path, rule: Rule | None) -> tuple[ExperimentFile, Setup]:
             (verdict,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
             if verdict != "ok":
                 raise Damage(" ".join(verdict.split()))
-        old = version == 1
-        setup = (
-            format_1.read_setup(connection) if old else format_2.read_values(connection, "setup")
-        )
+        if version == 1:
+            setup = format_1.read_setup(connection)
+        else:
+            setup = format_2.read_values(connection, "setup")
         storage = ExperimentFile(path, _read_snapshot(connection, version)["identity"])
         models, stream = build_class(_under("class.", setup)), tuple(setup["spawn_key"])
         custom, seed = setup["rule"].get("custom"), setup["seed"]

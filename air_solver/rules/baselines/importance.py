@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from air_solver.algebra.vectors import normalise_weights
 from air_solver.arrays import Array
 from air_solver.bayes.posterior import Feedback, Round
 from air_solver.compiling.decorators import step
@@ -36,11 +37,12 @@ class ImportanceState(NamedTuple):
         for a in range(len(policy)):
             self.excess[a] = estimates[a] - least if round.allowed[a] else math.inf
         if self.tsallis:
-            total = _tsallis_weights(self.excess, t, policy)
+            _tsallis_weights(self.excess, t, policy)
         else:
-            total = _exponential_weights(self.excess, t, policy)
-        for a in range(len(policy)):
-            policy[a] /= total
+            eta = math.sqrt(math.log(len(policy)) / (len(policy) * t))
+            for a in range(len(policy)):
+                policy[a] = math.exp(-eta * self.excess[a])
+        normalise_weights(policy)
 
     def update(self, feedback: Feedback, memo: Array) -> bool:
         loss = self.losses[feedback.action, int(feedback.outcome)]
@@ -50,23 +52,13 @@ class ImportanceState(NamedTuple):
 
 
 @step
-def _exponential_weights(excess: Array, t: float, weights: Array) -> float:
-    """Write exp(-eta excess) at eta = sqrt(log K / (K t)), and return the total."""
-    eta, total = math.sqrt(math.log(len(excess)) / (len(excess) * t)), 0.0
-    for a in range(len(excess)):
-        weights[a] = math.exp(-eta * excess[a])
-        total += weights[a]
-    return total
-
-
-@step
-def _tsallis_weights(excess: Array, t: float, weights: Array) -> float:
-    """Write 1 / (x + excess / sqrt t)², with the x at which they sum to 1, and return the total.
+def _tsallis_weights(excess: Array, t: float, weights: Array) -> None:
+    """Write 1 / (x + excess / sqrt t)², with the x at which they sum to 1.
 
     total^(-1/2) is concave and nearly linear in x, so Newton's method on it climbs from x = 1
     to the root in a few steps.
     """
-    x, rate, total = 1.0, 1 / math.sqrt(t), 1.0
+    x, rate = 1.0, 1 / math.sqrt(t)
     for _ in range(MAX_NEWTON_STEPS):
         total = cubes = 0.0
         for a in range(len(excess)):
@@ -77,7 +69,6 @@ def _tsallis_weights(excess: Array, t: float, weights: Array) -> float:
         if total < 1 + 1e-12:
             break
         x += total * (math.sqrt(total) - 1) / cubes
-    return total
 
 
 class _ImportanceWeighted(Rule):

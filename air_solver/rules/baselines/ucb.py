@@ -30,10 +30,7 @@ class AveragesState(NamedTuple):
         counts, totals, _ = self.moments
         if self.scales.open_noise:
             learn_scales(self.moments, self.scales, self.noise)
-        t = 1.0
-        for count in counts:
-            t += count
-        width = 4 * self.exploration * math.log(t)
+        width = 4 * self.exploration * math.log(1 + counts.sum())
         for a, count in enumerate(counts):
             hope = (totals[a] + math.sqrt(width * self.noise[a] * count)) / count
             self.hopes[a], policy[a] = hope if count else math.inf, 0.0

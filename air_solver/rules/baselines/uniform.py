@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from air_solver.algebra.vectors import assign, normalise_weights
 from air_solver.arrays import Array
 from air_solver.bayes.posterior import Feedback, Round
 from air_solver.compiling.parts import Kept
@@ -17,11 +18,8 @@ class UniformState(NamedTuple):
     observations: Kept[Array]  # (1,)
 
     def plan(self, round: Round, policy: Array) -> None:
-        count = 0
-        for a in range(len(policy)):
-            count += round.allowed[a]
-        for a in range(len(policy)):
-            policy[a] = round.allowed[a] / count
+        assign(policy, round.allowed)
+        normalise_weights(policy)
 
     def update(self, feedback: Feedback, memo: Array) -> bool:
         self.observations[0] += feedback.repeats

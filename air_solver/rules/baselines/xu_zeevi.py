@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from air_solver import checks
+from air_solver.algebra.vectors import normalise_weights
 from air_solver.arrays import Array
 from air_solver.bayes.posterior import Feedback, Round
 from air_solver.compiling.parts import Kept
@@ -25,13 +26,10 @@ class XuZeeviState(NamedTuple):
     mixing: float
 
     def plan(self, round: Round, policy: Array) -> None:
-        total = 0.0
         for a in range(len(policy)):
             # Without mixing, every allowed weight may have underflowed.
             policy[a] = max(self.weights[a], 1e-300) if round.allowed[a] else 0.0
-            total += policy[a]
-        for a in range(len(policy)):
-            policy[a] /= total
+        normalise_weights(policy)
 
     def update(self, feedback: Feedback, memo: Array) -> bool:
         """Move the arm's odds as the closed form moves those with which it was played."""
@@ -44,13 +42,12 @@ class XuZeeviState(NamedTuple):
                 rest *= math.exp(-eta)
             else:
                 own *= math.exp(-shift)
-            total = 0.0
             for a in range(len(weights)):
                 weights[a] *= own / chance if a == feedback.action else rest / (1 - chance)
                 weights[a] = max(weights[a], 1e-300)
-                total += weights[a]
+            normalise_weights(weights)
             for a in range(len(weights)):
-                weights[a] = (1 - self.mixing) * weights[a] / total + self.mixing / len(weights)
+                weights[a] = (1 - self.mixing) * weights[a] + self.mixing / len(weights)
         return True
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from air_solver.algebra.vectors import assign
 from air_solver.arrays import Array
 from air_solver.bayes.posterior import Feedback, Round
 from air_solver.bayes.ranges import Ranges
@@ -64,8 +65,7 @@ class ArmsRound(NamedTuple):
         lower, upper, _ = find_strategies(
             self.game, eta, tol, self.max_steps, self.warm_point, self.system, self.strategies
         )
-        for a in range(len(policy)):
-            policy[a] = self.strategies.policy[a]
+        assign(policy, self.strategies.policy)
         return lower, upper
 
     def write_scores(self, action: int, eta: float, upper: float, memo: Array) -> None:

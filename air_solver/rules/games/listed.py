@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from air_solver.algebra.vectors import assign
 from air_solver.arrays import Array
 from air_solver.bayes.posterior import Feedback, Round
 from air_solver.compiling.parts import Kept, in_python, part
@@ -40,8 +41,7 @@ class Saddle(NamedTuple):
         self.search.run(game, strategies, tol, bool(self.warm_belief.starts[-1] > 0))
         if game.gamma > 0:
             tighten(game, strategies)
-        for a in range(len(policy)):
-            policy[a] = strategies.policy[a]
+        assign(policy, strategies.policy)
         return certify_listed(game, strategies)
 
     @property
@@ -86,8 +86,7 @@ class ListedRound(NamedTuple):
 
     def solve(self, eta: float, pinned: bool, tol: float, policy: Array) -> tuple[float, float]:
         follow_reference(self.saddle.warm_belief, self.warm_log_reference, self.log_reference)
-        for s in range(len(self.log_reference)):
-            self.warm_log_reference[s] = self.log_reference[s]
+        assign(self.warm_log_reference, self.log_reference)
         if pinned:
             self._play_reference(self.saddle.warm_policy)
         held = games.POLICY_PINNED if pinned else games.FREE
@@ -95,8 +94,7 @@ class ListedRound(NamedTuple):
 
     def _play_reference(self, policy: Array) -> None:
         """Each comparator gets its weight. A hypothesis splits its own among its best actions."""
-        for a in range(len(policy)):
-            policy[a] = 0.0
+        policy[:] = 0.0
         for s in range(len(self.log_reference)):
             weight = math.exp(self.log_reference[s])
             if self.pairs.kind == games.BY_MODEL:
@@ -128,10 +126,7 @@ class ListedRound(NamedTuple):
         self, models: Models, eta: float, pinned: bool, lower: float, upper: float
     ) -> Solution:
         strategies, kind = self.saddle.strategies, self.pairs.kind
-        settings: dict[str, Any] = {
-            "log_reference": self.log_reference,
-            "allowed": self.pairs.allowed,
-        }
+        settings: Any = {"log_reference": self.log_reference, "allowed": self.pairs.allowed}
         settings["policy"] = strategies.policy if pinned else None
         if kind == games.BY_MODEL:
             return ListedSolution(MAIR(models, eta, **settings), strategies)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from air_solver.algebra.vectors import normalise_weights
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, step
 from air_solver.games.arms.game import FORECAST, OTHER, OWN, ArmsGame, ArmsStrategies
@@ -116,8 +117,7 @@ def centre(game: ArmsGame, eta: float, extent: Extent, point: ArmsPoint) -> None
     """
     count, x = len(game.low), point.primal
     for s in range(count + 1):
-        for i in range(VARIABLES):
-            x[s, i] = 0.0
+        x[s, :] = 0.0
         if _has_index(game, s):
             point.log_reference[s] = log_reference = _finite_reference(game, eta, extent, s)
             least = 1 / (extent.arms * (1 + (1 - log_reference) / (eta * extent.span)))
@@ -184,12 +184,11 @@ def normalise(extent: Extent, point: ArmsPoint) -> None:
 def publish(game: ArmsGame, point: ArmsPoint, strategies: ArmsStrategies) -> None:
     """The point's policy and belief, and Bayes' rule on that belief."""
     policy, drift, rates, tilt, _, _ = strategies
-    count, total = len(policy), 0.0
+    count = len(policy)
     for s in range(count + 1):
         drift[s] = point.drift[s] if game.log_reference[s] > -math.inf else 0.0
     for a in range(count):
         policy[a] = game.floor[a] + point.primal[a, ABOVE_FLOOR] if game.allowed[a] else 0.0
-        total += policy[a]
         if game.allowed[a]:
             own, other, foreseen, _ = rates_of(game, point, a)
             rates[a, OWN] = min(own.success, game.high[a])
@@ -197,5 +196,4 @@ def publish(game: ArmsGame, point: ArmsPoint, strategies: ArmsStrategies) -> Non
             tilt[a, 0, OWN], tilt[a, 1, OWN] = log_ratios(own, other)
             if point.primal[count, 0] > 0:
                 tilt[a, 0, FORECAST], tilt[a, 1, FORECAST] = log_ratios(foreseen, other)
-    for a in range(count):
-        policy[a] /= total
+    normalise_weights(policy)

@@ -113,8 +113,7 @@ def factor_arms(game: ArmsGame, gamma: float, point: ArmsPoint, system: ArmsSyst
     """Eliminate each block into the corner, and then the corner. A pivot holds its reciprocal."""
     corner, foresight = system.rows[-1], point.primal[-1, 0]
     for i in range(_WIDTH - _BLOCK):
-        for j in range(_BLOCK, _WIDTH):
-            corner[i, j] = 0.0
+        corner[i, _BLOCK:_WIDTH] = 0.0
     for a in range(len(game.low)):
         if game.allowed[a]:
             corner[FORESIGHT - _BLOCK, FORESIGHT] += _assemble(game, gamma, point, system, a)

@@ -15,6 +15,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from air_solver.algebra.vectors import assign, dot, log_normalise
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, kernel, routine, step
 from air_solver.compiling.interrupt import check_interrupt
@@ -24,16 +25,14 @@ from air_solver.games.game import FREE, Belief, Game, Pairs, Strategies
 from air_solver.games.terms import (
     backdrop,
     count_pairs,
-    dot,
     infer,
-    log_normalise,
     pair_gradient,
     span,
     starting_mass,
     value_actions,
 )
-from air_solver.solvers.compiled import CompiledSolver
 from air_solver.solvers.mirror.reply import Leader, Reply, divergence, new_reply, reply_to
+from air_solver.solvers.solver import CompiledSolver
 
 
 class Descent(NamedTuple):
@@ -92,11 +91,8 @@ def _start(game: Game, strategies: Strategies) -> Descent:
             hypotheses[size] = game.pairs.members[game.pairs.spans[s, 0] + i]
             mass[size] = starting_mass(game, s) / count
             size += 1
-    starts[-1], leader, lead = (
-        size,
-        Leader(starts, np.zeros(indices), np.empty(size)),
-        np.empty(size),
-    )
+    starts[-1], lead = size, np.empty(size)
+    leader = Leader(starts, np.zeros(indices), np.empty(size))
     for s in range(indices):
         leader.log_mass[s] = math.log(starting_mass(game, s) / total)
         for j in span(starts, s):
@@ -154,8 +150,7 @@ def _accept(game: Game, belief: Belief, length: float, state: Descent, reply: Re
         state.leader.log_share[j] = reply.tilted.log_share[j]
         state.earned[j] += length * reply.by_pair[j]
         most = max(most, state.earned[j])
-    for s in range(len(state.scored)):
-        state.leader.log_mass[s] = reply.tilted.log_mass[s]
+    assign(state.leader.log_mass, reply.tilted.log_mass)
     for a in range(len(state.played)):
         weight = length * (reply.policy[a] + 1e-200)
         state.played[a] += weight

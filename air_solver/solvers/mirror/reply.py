@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from air_solver.algebra.product import clear, padded, subtract_multiple, subtract_product
+from air_solver.algebra.vectors import dot, normalise_weights
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, routine, step
 from air_solver.games.game import FREE, Game
-from air_solver.games.terms import dot, least_allowed, span
+from air_solver.games.terms import least_allowed, span
 
 
 class Leader(NamedTuple):
@@ -43,9 +44,8 @@ class Reply(NamedTuple):
 def new_reply(game: Game, pinned_policy: Array, starts: Array) -> Reply:
     actions, indices, size = len(pinned_policy), len(starts) - 1, starts[-1]
     policy, gradient = np.empty(actions), np.zeros((size + indices, padded(actions + 1)))
-    count, scale = 0, 1e-300
+    count, scale = game.pairs.allowed.sum(), 1e-300
     for a in range(actions):
-        count += game.pairs.allowed[a]
         for m in range(len(game.pairs.gaps)):
             scale = max(scale, abs(game.pairs.gaps[m, a]))
     for a in range(actions):
@@ -87,15 +87,14 @@ def _tilt(leader: Leader, length: float, reply: Reply) -> float:
 @step
 def _normalise(logs: Array, weights: Array) -> float:
     """Make `logs` a distribution, write it into `weights` too, and return what was subtracted."""
-    top, total = -math.inf, 0.0
+    top = -math.inf
     for i in range(len(logs)):
         top = max(top, logs[i])
     for i in range(len(logs)):
         weights[i] = math.exp(logs[i] - top) if logs[i] > top - 100 else 0.0
-        total += weights[i]
-    log_total = top + math.log(total)
+    log_total = top + math.log(normalise_weights(weights))
     for i in range(len(logs)):
-        logs[i], weights[i] = logs[i] - log_total, weights[i] / total
+        logs[i] -= log_total
     return log_total
 
 

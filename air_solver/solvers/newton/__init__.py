@@ -5,11 +5,10 @@ from typing import ClassVar, NamedTuple
 
 from air_solver.compiling.parts import part
 from air_solver.games.game import Game, Pairs, Strategies, most_members
-from air_solver.solvers.compiled import CompiledSolver
 from air_solver.solvers.newton.driver import find_saddle, rank_of
 from air_solver.solvers.newton.sifting import sifted
 from air_solver.solvers.newton.working_set import PAIRS_PER_RANK
-from air_solver.solvers.solver import Search
+from air_solver.solvers.solver import CompiledSolver, Search
 
 
 @part

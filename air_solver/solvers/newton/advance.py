@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from air_solver.algebra.vectors import dot
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, routine, step
 from air_solver.games.game import Game
-from air_solver.games.terms import dot
 from air_solver.solvers.newton.iterate import Point, size_of
 from air_solver.solvers.newton.system import System, solve_system
 
@@ -38,8 +38,7 @@ def advance(
     floor = min(now, 0.1 * residual) if careful else 0.03 * min(now, residual)
     floor = max(floor, (0.05 if careful else 0.2) * tol)
     aim = 0.0 if careful else 0.3 * floor / size
-    for i in range(size):
-        move.target[i] = aim
+    move.target[:size] = aim
     _direction(game, point, system, move)
     room = _room(primal, move.primal, size)
     reach = min(1.0, room, _room(slack, move.slack, size))

@@ -8,6 +8,7 @@ starts afresh, so it only ever asks the interior-point method for what that meth
 import math
 from typing import NamedTuple
 
+from air_solver.algebra.vectors import assign
 from air_solver.compiling.decorators import formula, kernel, passage, routine, step
 from air_solver.compiling.interrupt import check_interrupt
 from air_solver.games.certificate import guaranteed
@@ -123,9 +124,8 @@ def _attempt(
         age += 1
         if settled if careful else largest > 1:
             enough = keep + (1.2 if warm else 2.0) * rank
-            rules = Rules(
-                rank, tol, inner_gap, enough, priced, keep, warm and count == 0 and not keep
-            )
+            thin = warm and count == 0 and not keep
+            rules = Rules(rank, tol, inner_gap, enough, priced, keep, thin)
             gained = revise(game, point, inference, response, rules, spare)
             point, spare = spare, point
             if careful and gained:
@@ -156,12 +156,9 @@ def _appetite(game: Game, workspace: Workspace, careful: bool) -> tuple[int, int
 @step
 def _publish(point: Point, inference: Inference, strategies: Strategies) -> None:
     policy, (starts, hypotheses, mass), log_posterior = strategies
-    for a in range(point.actions):
-        policy[a] = point.primal[a]
-    for s in range(len(starts)):
-        starts[s] = point.starts[s]
+    assign(policy, point.primal)
+    assign(starts, point.starts)
     for j in range(starts[-1]):
         hypotheses[j], mass[j] = point.hypotheses[j], point.primal[point.actions + j]
     for s in range(len(log_posterior)):
-        for d in range(log_posterior.shape[1]):
-            log_posterior[s, d] = inference.log_posterior[s, d]
+        assign(log_posterior[s], inference.log_posterior[s])

@@ -13,17 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from air_solver.algebra.vectors import normalise_weights
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, routine, step
 from air_solver.games.game import FREE, Belief, Game
-from air_solver.games.terms import (
-    infer,
-    pair_value,
-    span,
-    value_actions,
-    weigh_cells,
-    weigh_scores,
-)
+from air_solver.games.terms import infer, pair_value, span, value_actions, weigh_cells, weigh_scores
 
 
 class Point(NamedTuple):
@@ -74,13 +68,11 @@ def is_free(game: Game, a: int) -> bool:
 @step
 def evaluate(game: Game, point: Point, extra: float, inference: Inference) -> float:
     """Normalise both strategies, and fill `inference` and the values. Returns the best pair's."""
-    _normalise(point.primal[point.actions : size_of(point)])
+    normalise_weights(point.primal[point.actions : size_of(point)])
     if game.pinned == FREE:
-        _normalise(point.primal[: point.actions])
-    policy, belief = (
-        point.primal[: point.actions],
-        Belief(point.starts, point.hypotheses, point.primal[point.actions :]),
-    )
+        normalise_weights(point.primal[: point.actions])
+    policy = point.primal[: point.actions]
+    belief = Belief(point.starts, point.hypotheses, point.primal[point.actions :])
     joint, marginal, log_posterior, cell_weights, scratch = inference
     infer(game.pairs, belief, extra, joint, marginal, log_posterior)
     value_actions(game, belief, joint, log_posterior, scratch, point.value[: point.actions])
@@ -94,15 +86,6 @@ def evaluate(game: Game, point: Point, extra: float, inference: Inference) -> fl
             point.value[point.actions + j], point.pending[point.actions + j] = value, 0.0
             best = max(best, value)
     return best
-
-
-@formula
-def _normalise(weights: Array) -> None:
-    total = 0.0
-    for i in range(len(weights)):
-        total += weights[i]
-    for i in range(len(weights)):
-        weights[i] *= 1 / total
 
 
 @formula

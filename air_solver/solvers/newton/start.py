@@ -2,10 +2,11 @@
 
 import math
 
+from air_solver.algebra.vectors import dot
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, step
 from air_solver.games.game import BY_MODEL, FREE, Game, Strategies
-from air_solver.games.terms import count_pairs, dot, is_pair, span, starting_mass
+from air_solver.games.terms import count_pairs, is_pair, span, starting_mass
 from air_solver.solvers.newton.iterate import Point, is_free, size_of
 
 
@@ -49,8 +50,7 @@ def _sample(game: Game, s: int, size: int, limit: int, chosen: Array, uncovered:
     stride = int(0.618 * available) + 1
     while math.gcd(stride, available) > 1:
         stride += 1
-    for d in range(len(uncovered)):
-        uncovered[d] = 1.0
+    uncovered[:] = 1.0
     for i in range(min(available, 16 * limit)):
         m = pairs.members[pairs.spans[s, 0] + position]
         position = (position + stride) % available

@@ -18,17 +18,12 @@ import numpy as np
 
 from air_solver.algebra.arrow import ROUNDING, Arrow, factor, new_arrow, substitute
 from air_solver.algebra.product import PANEL, clear, subtract_product
+from air_solver.algebra.vectors import assign
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, passage, routine, step
 from air_solver.games.game import FREE, Game
 from air_solver.games.terms import pair_gradient, span
-from air_solver.solvers.newton.iterate import (
-    Inference,
-    Point,
-    curvature,
-    is_free,
-    weigh_curvature,
-)
+from air_solver.solvers.newton.iterate import Inference, Point, curvature, is_free, weigh_curvature
 
 
 class System(NamedTuple):
@@ -218,8 +213,7 @@ def solve_system(game: Game, point: Point, system: System, change: Array) -> Non
     actions, size, vector, border = point.actions, point.starts[-1], system.vector, system.sizes[1]
     for j in range(size):
         vector[j] = change[actions + j]
-    for r in range(size, size + border):
-        vector[r] = 0.0
+    vector[size : size + border] = 0.0
     policy_rows = vector[size + border - 1 - actions :]
     gradients = system.columns[len(system.cells) :]
     shift = gradients.shape[1] - 1 - size
@@ -230,8 +224,7 @@ def solve_system(game: Game, point: Point, system: System, change: Array) -> Non
             for j in range(size):
                 vector[j] += gradients[a, j + shift] * change[a]
     elif game.pinned == FREE:
-        for a in range(actions):
-            policy_rows[a] = change[a]
+        assign(policy_rows[:actions], change)
     substitute(system.arrow, system.blocks[: system.sizes[0] + 1], border, vector)
     for j in range(size):
         change[actions + j] = vector[j]

@@ -58,13 +58,14 @@ def test_the_search_finds_large_ratios(suite):
 
 
 def test_information_of_opposite_arms():
-    sides = information.gain_forms(Setting(air.ModelClass.bernoulli(np.eye(2))))
+    sides = information.gain_forms.compute(Setting(air.ModelClass.bernoulli(np.eye(2))))
     assert sides[:2] == pytest.approx((math.log(2), math.log(2)))
 
 
 def test_the_ratios_and_regrets_of_halving(suite):
     ratios = [
-        bayesian.halving_ratio(Setting(air.ModelClass.one_sparse(m))).left for m in range(2, 6)
+        bayesian.halving_ratio.compute(Setting(air.ModelClass.one_sparse(m))).left
+        for m in range(2, 6)
     ]
     assert ratios == pytest.approx([0.3607, 0.6982, 0.8115, 0.9509], abs=5e-5)
     assert find(suite, "log2 d", "one-sparse").left == pytest.approx(2.125)
@@ -155,7 +156,7 @@ def test_what_is_not_decided_never_passes(suite):
     )
     assert math.isnan(hidden.slack)
     assert (
-        judge(lower.MINIMAX_THEOREM, Setting(CORNERS, chosen_horizon=10**6)).status == "too large"
+        judge(lower.minimax_is_bayes, Setting(CORNERS, chosen_horizon=10**6)).status == "too large"
     )
 
 
