@@ -29,6 +29,7 @@ from air_solver.files.save import save as save
 from air_solver.games.air import AIR as AIR
 from air_solver.games.air import MAIR as MAIR
 from air_solver.games.dec import DEC as DEC
+from air_solver.games.index import Index as Index
 from air_solver.games.solution import Solution as Solution
 from air_solver.games.solution import certify as certify
 from air_solver.hypotheses.arms import IndependentArms as IndependentArms
@@ -47,6 +48,7 @@ from air_solver.rules.baselines.uniform import Uniform as Uniform
 from air_solver.rules.baselines.xu_zeevi import XuZeevi as XuZeevi
 from air_solver.rules.custom import CustomRule as CustomRule
 from air_solver.rules.e2d import E2D as E2D
+from air_solver.rules.guarded import Guarded as Guarded
 from air_solver.rules.ids import IDS as IDS
 from air_solver.rules.minimax import AMS as AMS
 from air_solver.rules.minimax import APS as APS
@@ -64,6 +66,7 @@ from air_solver.simulation.truths import Adversary as Adversary
 from air_solver.simulation.truths import Means as Means
 from air_solver.simulation.truths import Outcomes as Outcomes
 from air_solver.simulation.truths import Schedule as Schedule
+from air_solver.simulation.truths import Seasons as Seasons
 from air_solver.simulation.truths import Switch as Switch
 from air_solver.solvers.conic import Conic as Conic
 from air_solver.solvers.mirror.descent import MirrorDescent as MirrorDescent

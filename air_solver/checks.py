@@ -104,6 +104,26 @@ def weights(values: ArrayLike, name: str, axis: Axis) -> Array:
     return array if abs(array.sum() - 1) < 1e-14 else array / array.sum()
 
 
+def floor(values: Any, axis: Axis) -> Array:
+    """The least probability of each action: one number for all, or one each."""
+    if not labels.dimensions(values):
+        values = np.full(len(axis.labels), fraction(values, "floor"))
+    array = finite(labels.sparse(values, "floor", axis), "floor", [axis])
+    require_probabilities(array, "floor", [axis])
+    if array.sum() > 1 + 1e-12:
+        raise InputError(
+            f"floor adds up to {array.sum():.10g} over the {len(array):,} actions; the most is 1."
+        )
+    return array
+
+
+def fraction(value: Any, name: str) -> float:
+    """A float from 0 to 1."""
+    if isinstance(value, bool) or not (isinstance(value, REAL) and 0 <= value <= 1):
+        raise InputError(f"{name} must be a number from 0 to 1, not {labels.shown(value)}.")
+    return float(value)
+
+
 def table(values: Any, name: str, **given: Any) -> tuple[Array, list[Axis]]:
     """The array that defines some axes, and those axes. `given` has each one's labels, or None.
 

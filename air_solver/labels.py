@@ -238,3 +238,33 @@ def _order(keys: Sequence[object], name: str, axis: Axis, positions: bool) -> li
         missing = next(label for place, label in enumerate(labels) if place not in found)
         raise InputError(f'{name} has nothing for the {axis.noun} "{missing}".')
     return [found[place] for place in range(len(labels))]
+
+
+def sparse(values: Any, name: str, axis: Axis) -> Any:
+    """Numbers along an axis. A dict may leave out those that are 0."""
+    if not isinstance(values, Mapping):
+        return values
+    try:
+        found = {position_of(key, axis): value for key, value in values.items()}
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    if len(found) < len(values):
+        raise InputError(f"{name} names the same {axis.noun} twice.")
+    return [found.get(i, 0.0) for i in range(len(axis.labels))]
+
+
+def as_plain(value: Any, name: str) -> Any:
+    """A setting as numbers and strings, in tuples and dicts, so that it can be stored."""
+    if _is_pandas(value) and value.ndim == 1 and own_labels(value)[0] is not None:
+        value = {str(key): item for key, item in value.items()}
+    if isinstance(value, Mapping):
+        if not all(isinstance(key, str) for key in value):
+            raise InputError(f"{name} has a key that is not a string; write labels as strings.")
+        return {key: as_plain(item, name) for key, item in value.items()}
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return tuple(as_plain(item, name) for item in value)
+    if not isinstance(value, str | int | float):
+        raise InputError(f"{name} must hold labels or numbers, not {shown(value)}.")
+    return value

@@ -7,7 +7,7 @@ import numpy as np
 
 from air_solver.arrays import Array
 from air_solver.errors import ConvergenceError
-from air_solver.games.game import FREE, Game, matrix_pairs
+from air_solver.games.game import matrix_game_on, matrix_pairs
 from air_solver.solvers.newton import Newton
 
 GameSolver: TypeAlias = Callable[[Array], tuple[Array, Array]]
@@ -64,7 +64,7 @@ def by_newton(payoff: Array) -> tuple[Array, Array]:
     pairs, solver = matrix_pairs(payoff, np.ones(payoff.shape[1], dtype=np.bool_)), Newton()
     strategies = solver.allocate(pairs)
     tol = 1e-9 * (abs(payoff.max()) or 1.0)
-    solver.prepare(pairs)(Game(pairs, np.zeros(1), 0.0, FREE), strategies, tol, False)
+    solver.prepare(pairs)(matrix_game_on(pairs), strategies, tol, False)
     starts, rows, mass = strategies.belief
     return strategies.policy, np.bincount(rows[: starts[-1]], mass[: starts[-1]], len(payoff))
 

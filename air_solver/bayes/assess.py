@@ -59,6 +59,7 @@ def assess(bandit: Bandit, history: Iterable[tuple[Key, Any]] = ()) -> Assessmen
     for number, entry in enumerate(listed(history, "history")):
         posterior.condition(_observation(bandit, entry, number))
     everything, found = Round(np.ones(count, np.bool_)), Standings.empty(count)
+    posterior.look_ahead(everything)
     posterior.weigh(everything, found)
     variance = found.information * posterior.noise
     if bandit.outcomes:

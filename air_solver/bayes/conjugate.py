@@ -6,72 +6,49 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from air_solver.arrays import Array
-from air_solver.bayes.moments import Moments, Scales, learn_scales, observe, scales_of
-from air_solver.bayes.posterior import Feedback, Round, Standings, summary_by_action
-from air_solver.bayes.ranges import Ranges
+from air_solver.bayes.drift import Drift, rates_for
+from air_solver.bayes.filters import Filters
+from air_solver.bayes.posterior import Feedback, Forecast, Round, Standings, summary_by_action
+from air_solver.bayes.priors import conditioned
 from air_solver.bayes.ranking import RankingRoom, measure_arms, rank_arms
-from air_solver.compiling.decorators import formula
-from air_solver.compiling.parts import Kept, in_python, part
-from air_solver.hypotheses.arms import IndependentArms, beta_like_uniform
-from air_solver.hypotheses.gaussian import GaussianArms
-
-_beta_like_uniform = formula(beta_like_uniform)
+from air_solver.compiling.parts import Kept, in_python, part, slots
 
 
 @part
-class BetaMarginals(NamedTuple):
-    counts: Kept[Array]  # (K, 2): successes and failures
-    prior: Kept[Array]  # (K, 2)
-    follows_range: bool  # whether the prior is that of a range that could widen
-    ranges: Ranges
+class Counts(NamedTuple):
+    """Evidence that fades at a known rate, which may be 0."""
 
-    @classmethod
-    def of(cls, arms: IndependentArms) -> "BetaMarginals":
-        follows = arms.prior is None and bool(arms.low.any() or (arms.high < 1).any())
-        prior, ranges = arms.beta_prior.copy(), Ranges.of(arms.low, arms.high)
-        return cls(np.zeros_like(prior), prior, follows, ranges)
+    sums: Kept[Array]  # (K, 2): each arm's plays and total outcome, as they weighed when last told
+    told: Kept[Array]
+    log_stay: float
+    gaussian: bool
 
     def observe(self, feedback: Feedback) -> None:
-        self.counts[feedback.action, 1 - int(feedback.outcome)] += feedback.repeats
-        if self.follows_range:
-            self.ranges.watch(feedback)
+        weight, sums, elapsed = feedback.repeats, self.sums, feedback.clock - self.told[0].clock
+        if self.log_stay < 0 and elapsed > 0:
+            self.told[0].clock, share = feedback.clock, math.exp(elapsed * self.log_stay)
+            for a in range(len(sums)):
+                sums[a, 0], sums[a, 1] = share * sums[a, 0], share * sums[a, 1]
+        elif self.log_stay < 0:
+            weight *= math.exp(-elapsed * self.log_stay)
+        sums[feedback.action, 0] += weight
+        sums[feedback.action, 1] += weight * feedback.outcome
 
-    def describe(self, round: Round, table: Array, noise: Array) -> None:
-        prior, low, high = self.prior, self.ranges.low, self.ranges.high
-        for a in range(len(low) if self.follows_range and self.ranges.review() else 0):
-            prior[a, 0], prior[a, 1] = _beta_like_uniform(low[a], high[a])
+    def apply(self, round: Round, table: Array, noise: Array) -> None:
+        elapsed = max(round.clock - self.told[0].clock, 0)
+        share = math.exp(elapsed * self.log_stay) if self.log_stay < 0 else 1.0
         for a in range(len(table)):
-            for i in range(2):
-                table[a, i] = prior[a, i] + self.counts[a, i]
-
-
-@part
-class GaussianMarginals(NamedTuple):
-    moments: Kept[Moments]
-    scales: Scales
-
-    @classmethod
-    def of(cls, arms: GaussianArms) -> "GaussianMarginals":
-        return cls(Moments.empty(len(arms.actions)), scales_of(arms))
-
-    def observe(self, feedback: Feedback) -> None:
-        observe(self.moments, feedback.action, feedback.outcome, feedback.repeats)
-
-    def describe(self, round: Round, table: Array, noise: Array) -> None:
-        (counts, totals, _), scales = self.moments, self.scales
-        _, shift, stretch = learn_scales(self.moments, scales, noise)
-        for a in range(len(table)):
-            centre, variance = scales.centres[a] + shift, stretch * scales.variances[a]
-            gain = variance / (counts[a] * variance + noise[a])
-            table[a, 0] = centre + gain * (totals[a] - counts[a] * centre)
-            table[a, 1] = gain * noise[a]
+            plays, total = share * self.sums[a, 0], share * self.sums[a, 1]
+            found = conditioned(self.gaussian, table[a, 0], table[a, 1], plays, total, noise[a])
+            table[a, 0], table[a, 1] = found
 
 
 @part
 class ArmsPosterior(NamedTuple):
-    """The `marginals` observe each outcome, and describe the arms in `table` and `noise`."""
+    """The `prior` describes the arms in `table` and `noise`, and the `evidence` then moves it."""
 
-    marginals: Any
+    prior: Any
+    evidence: Any
     gaussian: bool
     by_variance: bool
     table: Array  # (K, 2): Beta parameters, or means and variances
@@ -79,20 +56,39 @@ class ArmsPosterior(NamedTuple):
     room: RankingRoom
 
     @classmethod
-    def of(cls, marginals: Any, count: int, gaussian: bool, by_variance: bool) -> "ArmsPosterior":
-        scratch = np.zeros((count, 2)), np.ones(count), RankingRoom.empty(count)
-        return cls(marginals, gaussian, by_variance or gaussian, *scratch)
+    def of(
+        cls, prior: Any, count: int, gaussian: bool, by_variance: bool, drift: Drift
+    ) -> "ArmsPosterior":
+        room = RankingRoom.empty(count)
+        evidence: Any
+        if drift == "auto":
+            evidence = Filters.empty(count, gaussian)
+        else:
+            evidence = Counts(
+                np.zeros((count, 2)), slots("clock"), rates_for(drift)[0][0], gaussian
+            )
+        scratch = np.ones((count, 2)), np.ones(count), room
+        return cls(prior, evidence, gaussian, by_variance or gaussian, *scratch)
 
     def condition(self, feedback: Feedback) -> bool:
-        self.marginals.observe(feedback)
+        self.prior.watch(feedback)
+        self.evidence.observe(feedback)
         return True
 
+    def look_ahead(self, round: Round) -> None:
+        self.prior.describe(self.table, self.noise)
+        self.evidence.apply(round, self.table, self.noise)
+
+    def forecast(self, forecast: Forecast) -> None:
+        for a in range(len(self.table)):
+            forecast.rewards[a] = rate = self.table[a, 0] / (self.table[a, 0] + self.table[a, 1])
+            forecast.likelihood[a, 0], forecast.likelihood[a, 1] = 1 - rate, rate
+
     def rank(self, round: Round, best: Array) -> None:
-        self.marginals.describe(round, self.table, self.noise)
         rank_arms(self.table, self.gaussian, round.allowed, self.room, best)
 
     def sample(self, round: Round, generator: np.random.Generator) -> int:
-        self.marginals.describe(round, self.table, self.noise)
+        self.look_ahead(round)
         action, best = -1, -math.inf
         for a in range(len(self.table)):
             if round.allowed[a]:
@@ -106,10 +102,8 @@ class ArmsPosterior(NamedTuple):
         return action
 
     def weigh(self, round: Round, standings: Standings) -> None:
-        self.marginals.describe(round, self.table, self.noise)
-        measure_arms(
-            self.table, self.gaussian, round.allowed, self.by_variance, self.room, standings
-        )
+        table, gaussian = self.table, self.gaussian
+        measure_arms(table, gaussian, round.allowed, self.by_variance, self.room, standings)
         for a in range(len(self.noise)):
             standings.information[a] /= self.noise[a]
 

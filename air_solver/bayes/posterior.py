@@ -1,10 +1,11 @@
 """What a posterior is, and what it is told of a round."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from air_solver.arrays import Array
+from air_solver.hypotheses.base import Models
 
 
 class Round(NamedTuple):
@@ -38,11 +39,28 @@ class Standings(NamedTuple):
         return cls(*np.zeros((3, count)))
 
 
+class Forecast(NamedTuple):
+    """What a posterior expects of each action."""
+
+    likelihood: Array  # (K, O)
+    rewards: Array  # (K,)
+
+    @classmethod
+    def empty(cls, models: Models) -> "Forecast":
+        return cls(np.zeros(models.possible.shape), np.zeros(len(models.actions)))
+
+
 class Posterior(Protocol):
     """A part. "Best" means best among the round's allowed actions."""
 
     def condition(self, feedback: Feedback) -> bool:
         """False, with nothing changed, if the outcome contradicts every remaining hypothesis."""
+
+    def look_ahead(self, round: Round) -> None:
+        """Work out what holds in this round. All below but `sample` read that."""
+
+    def forecast(self, forecast: Forecast) -> None:
+        """Only a posterior over finitely many outcomes has one."""
 
     def rank(self, round: Round, best: Array) -> None:
         """Write each action's chance of being the best."""
@@ -57,7 +75,7 @@ class Posterior(Protocol):
         """In Python: ("hypothesis", their weights), or ("action", each one's chance to be best)."""
 
 
-def summary_by_action(posterior: Posterior, count: int) -> tuple[str, Array]:
+def summary_by_action(posterior: Any, count: int) -> tuple[str, Array]:
     best = np.empty(count)
     posterior.rank(Round(np.ones(count, np.bool_)), best)
     return "action", best

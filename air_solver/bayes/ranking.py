@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from air_solver import checks
-from air_solver.algebra.vectors import dot
+from air_solver.algebra.vectors import add_multiple, dot
 from air_solver.arrays import Array
 from air_solver.bayes.posterior import Standings
 from air_solver.bayes.quadrature import MOST_PANELS, ORDER, Densities, Grid, tabulate
@@ -24,6 +24,10 @@ from air_solver.games.terms import relative_entropy
 _KINDS_SEARCHED = 64
 """Arms with the same posterior are measured once, if it is among the first so many met."""
 
+_RIVALS = 32
+"""With more kinds than this, those less likely than 1 in this many to be best count as one rival.
+That keeps the cost linear, and understates the information only a little."""
+
 
 class Ranking(NamedTuple):
     """Room to rank K arms."""
@@ -32,6 +36,7 @@ class Ranking(NamedTuple):
     grid: Grid
     kinds: Array  # (K,): each allowed arm's row in `densities`
     by_kind: Standings
+    crowd: Array  # (G,): the sum of h P over the kinds that count as one
     lifts: Array  # (K,) by kind: the sum over s != a of C[a, s]
 
 
@@ -48,7 +53,7 @@ class RankingRoom(NamedTuple):
         nodes = ORDER * MOST_PANELS
         checks.require_memory(8.0 * count * nodes, f"Quadrature on {count:,} arms")
         by_kind = np.empty((7, count)), np.empty((3, count), np.int64)
-        return cls(*by_kind, np.empty((5, nodes)), np.empty((count, nodes)))
+        return cls(*by_kind, np.empty((6, nodes)), np.empty((count, nodes)))
 
 
 @formula
@@ -56,7 +61,8 @@ def _unpacked(room: RankingRoom, gaussian: bool) -> Ranking:
     reals, integers, by_node, hazards = room
     densities = Densities(gaussian, reals[0], reals[1], integers[0], reals[2], integers[1])
     grid = Grid(by_node[0], by_node[1:3], by_node[3], by_node[4], hazards)
-    return Ranking(densities, grid, integers[2], Standings(reals[3], reals[4], reals[5]), reals[6])
+    by_kind = Standings(reals[3], reals[4], reals[5])
+    return Ranking(densities, grid, integers[2], by_kind, by_node[5], reals[6])
 
 
 @kernel
@@ -132,33 +138,41 @@ def _group(posterior: Array, allowed: Array, densities: Densities, kinds: Array)
 @step
 def _add_rivals(work: Ranking, count: int, by_variance: bool) -> None:
     """Start each kind's lift and information with the terms in which another arm is best."""
-    densities, grid = work.densities, work.grid
+    densities, grid, best, crowd = work.densities, work.grid, work.by_kind.best, work.crowd
     work.lifts[:count] = work.by_kind.information[:count] = 0.0
+    least, crowd_chance = 1 / _RIVALS if count > _RIVALS else 0.0, 0.0
+    crowd[: len(crowd) if least else 0] = 0.0
     for s in range(count):
-        row = grid.hazards[s, : ORDER * densities.reach[s]]
-        if len(row) == 0:
-            continue
+        row, copies = grid.hazards[s, : ORDER * densities.reach[s]], densities.copies[s]
         weighted = grid.below[: len(row)]
         for node in range(len(row)):
             weighted[node] = row[node] * grid.measure[node]
-        for a in range(s):
-            if densities.reach[a]:
+        if copies * best[s] < least:
+            add_multiple(crowd[: len(row)], float(copies), weighted)
+            crowd_chance += copies * best[s]
+            work.by_kind.regret[s] = dot(weighted, row)  # its own part of the crowd's overlap
+            continue
+        for a in range(count if len(row) else 0):
+            in_crowd = densities.copies[a] * best[a] < least
+            if densities.reach[a] and (a < s or in_crowd or (a == s and copies > 1)):
                 overlap = _integrate(work, a, weighted)
-                _add_rival(work, a, s, densities.copies[s], overlap, by_variance)
-                _add_rival(work, s, a, densities.copies[a], overlap, by_variance)
-        if densities.copies[s] > 1:
-            overlap = _integrate(work, s, weighted)
-            _add_rival(work, s, s, densities.copies[s] - 1, overlap, by_variance)
+                _add_rival(work, a, best[s], copies - (a == s), overlap, by_variance)
+                if a < s and not in_crowd:
+                    _add_rival(work, s, best[a], densities.copies[a], overlap, by_variance)
+    for a in range(count if crowd_chance > 0 else 0):
+        overlap, chance = _integrate(work, a, crowd), crowd_chance
+        if densities.copies[a] * best[a] < least:
+            overlap, chance = max(overlap - work.by_kind.regret[a], 0.0), chance - best[a]
+        _add_rival(work, a, chance, 1, overlap, by_variance)
 
 
 @step
 def _add_rival(
-    work: Ranking, a: int, rival: int, copies: int, overlap: float, by_variance: bool
+    work: Ranking, a: int, chance: float, copies: int, overlap: float, by_variance: bool
 ) -> None:
     mean, drop = _mean(work.densities, a), _stiffness(work.densities, a) * overlap
-    surprise = _surprise(mean, -drop, work.by_kind.best[rival], by_variance)
     work.lifts[a] += copies * overlap
-    work.by_kind.information[a] += copies * surprise
+    work.by_kind.information[a] += copies * _surprise(mean, -drop, chance, by_variance)
 
 
 @step

@@ -29,7 +29,7 @@ from air_solver.live.agent import Agent
 from air_solver.live.results import read_counts, tell_results, typed_label, typed_outcome
 from air_solver.live.status import Status
 from air_solver.output.csv import write_csv
-from air_solver.rules.catalogue import make_rule, rule_names
+from air_solver.rules.catalogue import default_rule, make_rule, rule_names
 
 SHOWN_DECISIONS = 20
 
@@ -53,7 +53,7 @@ def live() -> None:
 @click.option("--arms", metavar="COUNT|A,B,...", help="No PROBLEM: arms that succeed or fail.")
 @click.option("--low", type=float, help="With --arms: no success rate is below this.")
 @click.option("--high", type=float, help="With --arms: no success rate is above this.")
-@click.option("--rule", default="ams", show_default=True, help=f"{', '.join(rule_names())}.")
+@click.option("--rule", help=f"{', '.join(rule_names())}.  [default: guarded, or else ids-drift]")
 @click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="A rule's setting.")
 @click.option("--seed", type=click.IntRange(min=0), help="By default one is picked.")
 @json_option
@@ -61,7 +61,7 @@ def start(
     experiment: Path,
     models: Models,
     arms: str | None,
-    rule: str,
+    rule: str | None,
     settings: tuple[str, ...],
     seed: int | None,
     as_json: bool,
@@ -76,7 +76,7 @@ def start(
     fields = {name: _value(text) for name, text in _assignments(settings, "--set NAME=VALUE")}
     if len(fields) < len(settings):
         raise click.UsageError("--set names a setting twice.")
-    agent = Agent(make_rule(rule, fields), models, seed, experiment)
+    agent = Agent(make_rule(rule or default_rule(models), fields), models, seed, experiment)
     if as_json:
         document = {"experiment": str(experiment), "rule": agent.rule.name, "seed": agent.seed}
         show_json(document | {"actions": models.actions, "outcomes": models.axes.outcome.labels})

@@ -51,6 +51,7 @@ _SHOWN = 12  # rows of a table; the JSON has them all
     "--reference", metavar="HYPOTHESIS", help="The DEC's.  [default: the prior's mixture]"
 )
 @click.option("--allow", metavar="ACTION", multiple=True, help="Keep only these actions; repeat.")
+@click.option("--floor", default=0.0, help="The least probability of each action.")
 @click.option("--solver", type=click.Choice(list(_SOLVERS)), default="newton", show_default=True)
 @click.option("--tol", type=float, help="The widest bracket to accept, in reward units.")
 @json_option
@@ -74,7 +75,9 @@ def _pose(
     divergence: str | None,
     reference: str | None,
     allow: tuple[str, ...],
+    floor: float,
 ) -> Problem:
+    limits: dict[str, Any] = {"allowed": allow or None, "floor": floor}
     if eta is not None and gamma is not None:
         raise InputError("Give --eta or --gamma, not both: each is 1 over the other.")
     for_dec = divergence is not None or reference is not None
@@ -83,13 +86,13 @@ def _pose(
         eta = 0.1 / models.reward_range if eta is None else checks.positive(eta, "eta")
         gamma = 1 / eta
     if game == "dec":
-        return DEC(models, gamma, reference, divergence or "hellinger", allowed=allow or None)
+        return DEC(models, gamma, reference, divergence or "hellinger", **limits)
     if for_dec:
         raise InputError("--divergence and --reference belong to --game dec.")
     eta = eta or 1 / checks.positive(gamma, "gamma")
     if game == "mair":
-        return MAIR(models, eta, allowed=allow or None)
-    return AIR(models, eta, game, allowed=allow or None)
+        return MAIR(models, eta, **limits)
+    return AIR(models, eta, game, **limits)
 
 
 def _document(solution: Solution) -> dict[str, Any]:

@@ -24,11 +24,12 @@ from air_solver.rules.rule import Rule
 from air_solver.simulation import compare as comparing
 from air_solver.simulation.comparison import Comparison
 from air_solver.simulation.runs import CERTIFICATE_MEANING
-from air_solver.simulation.truths import Adversary, Switch, Truth
+from air_solver.simulation.truths import Adversary, Seasons, Switch, Truth
 
 TRUTHS: dict[str, tuple[Truth, str]] = {
     "fixed": (None, "each run draws its truth from the prior, and keeps it"),
     "switching": (Switch(), "a quarter of the way through, the best action changes"),
+    "seasons": (Seasons(), "five equal spells, in each of which a fresh draw holds"),
     "adversary": (Adversary(), "each round brings the hypothesis that is worst for the policy"),
 }
 
@@ -60,6 +61,7 @@ def study_options(default_truths: Sequence[str]) -> Command:
         click.option(
             "--delay", type=click.IntRange(min=0), default=0, help="Rounds by which feedback lags."
         ),
+        click.option("--batch", type=_COUNT, default=1, help="Decisions drawn from each policy."),
         click.option("--jobs", type=_COUNT, help="Cores to use.  [default: all]"),
         click.option("--plot", type=_OUTPUT, help="Save the regret plot: .png, .pdf or .svg."),
         click.option("--csv", type=_OUTPUT, help="Save the regret curves as a table."),
@@ -138,6 +140,7 @@ def _document(result: Comparison) -> dict[str, Any]:
         "runs": len(first),
         "seed": first.seed,
         "delay": first.delay,
+        "batch": first.batch,
         "results": results,
         "certificate_meaning": CERTIFICATE_MEANING,
     }
@@ -177,7 +180,7 @@ def run(models: Models, games: tuple[str, ...], eta: float | None, **options: An
     "names",
     multiple=True,
     type=click.Choice(rule_names(), case_sensitive=False),
-    help="May be repeated.  [default: ams, ams-stochastic, ids, thompson, uniform]",
+    help=f"May be repeated.  [default: {', '.join(comparing.DEFAULT_RULES)}]",
 )
 @study_options(("fixed", "switching"))
 def compare(models: Models, names: tuple[str, ...], **options: Any) -> None:

@@ -36,7 +36,7 @@ def part(cls: Class) -> Class:
         if own and not hasattr(function, "in_python"):
             setattr(cls, name, Method(function, _nrt=False, forceinline=True))
 
-    extras = {"_part": cls} | ({} if hasattr(cls, "memory") else {"memory": property(_kept)})
+    extras = {"_part": cls} | ({} if hasattr(cls, "memory") else {"memory": property(kept_fields)})
     for name, extra in extras.items():
         setattr(cls, name, extra)
 
@@ -71,7 +71,7 @@ def memory_of(owner: object) -> dict[str, Array]:
     return dict(_leaves(getattr(owner, "memory", ()), ""))
 
 
-def _kept(value: Any) -> dict[str, Any]:
+def kept_fields(value: Any) -> dict[str, Any]:
     """A part's `memory`: its fields that are marked `Kept`, and the memories of the others."""
     marks, fields = inspect.get_annotations(value._part), value._asdict().items()
     return {

@@ -11,7 +11,16 @@ from air_solver import checks
 from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.games.arms.game import ArmsGame
-from air_solver.games.game import ADVERSARIAL, BY_MODEL, STOCHASTIC, Game, new_pairs
+from air_solver.games.game import (
+    ADVERSARIAL,
+    BY_MODEL,
+    LISTED,
+    STOCHASTIC,
+    Game,
+    game_on,
+    new_pairs,
+)
+from air_solver.games.index import Index, as_indices, read_indices
 from air_solver.games.problem import Problem
 from air_solver.hypotheses.arms import IndependentArms
 from air_solver.hypotheses.base import Models, UnsuitedError, unsuited
@@ -40,11 +49,12 @@ class InformationProblem(Problem):
         allowed: Iterable[Key] | None,
         policy: ArrayLike | None,
         belief: ArrayLike | None,
+        floor: ArrayLike,
     ) -> None:
-        pinned = self._take(models, allowed, policy, belief)
+        held = self._take(models, allowed, policy, belief, floor)
         self.eta = checks.positive(eta, "eta")
-        self.game = _game(models, self, kind, references, pinned)
-        self._indices = len(models.hypotheses if kind == BY_MODEL else models.actions)
+        self.game = _game(models, self, kind, references, held)
+        self._indices = len((models.axes.hypothesis if kind == BY_MODEL else self.columns).labels)
         self.belief = None if belief is None else self.read_belief(belief)
 
     @property
@@ -67,6 +77,9 @@ class AIR(InformationProblem):
     reference, log_reference: q over the K comparators; by default uniform over those with a pair.
     allowed: the actions that remain, as labels, positions or K bools.
     policy, belief: pin one player, to a (K,) policy or an (N, K) belief.
+    floor: the least probability of each allowed action: one number, or one per action.
+    indices: a list of `Index`, in place of an environment's. The reference is then over those,
+        and a belief has a column for each.
     """
 
     def __init__(
@@ -80,13 +93,17 @@ class AIR(InformationProblem):
         allowed: Iterable[Key] | None = None,
         policy: ArrayLike | None = None,
         belief: ArrayLike | None = None,
+        floor: ArrayLike = 0.0,
+        indices: Iterable[Index] | None = None,
     ) -> None:
         self.environment = checks.choice(environment, "environment", ENVIRONMENTS)
-        kind, references = ENVIRONMENTS[environment], (reference, log_reference)
-        self._pose(models, kind, eta, references, allowed, policy, belief)
+        self.indices = None if indices is None else as_indices(indices)
+        kind, references = kind_of(environment, self.indices), (reference, log_reference)
+        self._pose(models, kind, eta, references, allowed, policy, belief, floor)
 
     def __repr__(self) -> str:
-        return self._describe(self.environment, f"eta={self.eta:.6g}")
+        pairs = f"{len(self.indices):,} indices" if self.indices else self.environment
+        return self._describe(pairs, f"eta={self.eta:.6g}")
 
 
 class MAIR(InformationProblem):
@@ -105,11 +122,19 @@ class MAIR(InformationProblem):
         allowed: Iterable[Key] | None = None,
         policy: ArrayLike | None = None,
         belief: ArrayLike | None = None,
+        floor: ArrayLike = 0.0,
     ) -> None:
-        self._pose(models, BY_MODEL, eta, (reference, log_reference), allowed, policy, belief)
+        references = reference, log_reference
+        self._pose(models, BY_MODEL, eta, references, allowed, policy, belief, floor)
 
     def __repr__(self) -> str:
         return self._describe(f"eta={self.eta:.6g}")
+
+
+def kind_of(environment: str, indices: tuple[Index, ...] | None) -> int:
+    if indices and environment != "adversarial":
+        raise InputError("Give an environment or indices, not both: each says which pairs exist.")
+    return LISTED if indices else ENVIRONMENTS[environment]
 
 
 @functools.singledispatch
@@ -118,20 +143,24 @@ def _game(models: Models, problem: InformationProblem, *_: Any) -> Game | ArmsGa
 
 
 @_game.register
-def _(models: ModelClass, problem: InformationProblem, kind: int, given: Any, pinned: int) -> Game:
-    pairs = new_pairs(kind, models.likelihood, models.rewards, problem.allowed)
+def _(models: ModelClass, problem: InformationProblem, kind: int, given: Any, floor: Array) -> Game:
+    listing = read_indices(problem.indices, models) if problem.indices else None
+    pairs = new_pairs(kind, models.likelihood, models.rewards, problem.allowed, listing)
     paired = pairs.spans[:, 1] > pairs.spans[:, 0]
-    axis, kept = models.axes[kind != BY_MODEL], None if kind == BY_MODEL else problem.allowed
-    return Game(pairs, _read_reference(given, axis, paired, kept), 1 / problem.eta, pinned)
+    if not paired.any():
+        raise InputError("Every index has a comparator that is not allowed.")
+    axis = models.axes.hypothesis if kind == BY_MODEL else problem.columns
+    kept = problem.allowed if kind == STOCHASTIC else paired
+    return game_on(pairs, _read_reference(given, axis, paired, kept), 1 / problem.eta, floor)
 
 
 @_game.register
 def _(
-    arms: IndependentArms, problem: InformationProblem, kind: int, given: Any, _: int
+    arms: IndependentArms, problem: InformationProblem, kind: int, given: Any, floor: Array
 ) -> ArmsGame:
     require_adversarial(kind)
     game, allowed = ArmsGame.open(arms.low, arms.high), problem.allowed
-    game.allowed[:], game.floor[:] = allowed, 0 if problem.policy is None else problem.policy
+    game.allowed[:], game.floor[:] = allowed, floor
     game.log_reference[:-1] = _read_reference(given, arms.axes.action, allowed, allowed)
     return game
 
@@ -149,7 +178,7 @@ def _read_reference(
     given: tuple[ArrayLike | None, ArrayLike | None],
     axis: Axis,
     paired: Array,
-    allowed: Array | None,
+    allowed: Array,
 ) -> Array:
     """log q, normalised over the allowed indices; by default uniform over the `paired` ones."""
     reference, log_reference = given
@@ -165,8 +194,7 @@ def _read_reference(
             logs = np.log(checks.weights(reference, "reference", axis))
     else:
         logs = np.where(paired, 0.0, -np.inf)
-    if allowed is not None:
-        logs[~allowed] = -np.inf
+    logs[~allowed] = -np.inf
     if not np.isfinite(logs[paired]).any():
         raise InputError(f"The reference gives no weight to any {axis.noun} that the game can use.")
     logs -= logs.max()

@@ -3,7 +3,8 @@
     upper = max over pairs of the pair's value against the policy and the update rule
     lower = min over actions of AIR(that action, belief)
 
-A pinned policy turns the minimum into its mean, and a pinned belief the maximum into its mean.
+Under a floor the minimum is over the policies that give one action all that the floor leaves.
+A pinned policy is a floor that leaves nothing. A pinned belief turns the maximum into its mean.
 """
 
 import math
@@ -13,13 +14,21 @@ import numpy as np
 from air_solver.algebra.vectors import log_normalise
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import kernel, step
-from air_solver.games.game import BELIEF_PINNED, POLICY_PINNED, Belief, Game, Strategies
+from air_solver.games.game import Belief, Game, Strategies
 from air_solver.games.response import best_responses
-from air_solver.games.terms import count_pairs, in_order, infer, least_allowed, value_actions
+from air_solver.games.terms import (
+    at_vertices,
+    count_pairs,
+    in_order,
+    infer,
+    least_allowed,
+    mean_of,
+    value_actions,
+)
 
 
 @kernel
-def certify_listed(game: Game, strategies: Strategies) -> tuple[float, float]:
+def certify_listed(game: Game, strategies: Strategies, pinned_belief: bool) -> tuple[float, float]:
     """(lower, upper), for strategies that are distributions."""
     policy, belief, log_posterior = strategies
     indices, cells = log_posterior.shape
@@ -27,8 +36,9 @@ def certify_listed(game: Game, strategies: Strategies) -> tuple[float, float]:
     marginal, by_action = np.empty(cells), np.empty(len(policy))
     infer(game.pairs, belief, 0.0, joint, marginal, exact)
     value_actions(game, belief, joint, exact, marginal, by_action)
-    lower = guaranteed(game, policy, by_action)
-    if game.pinned == BELIEF_PINNED:
+    at_vertices(game, by_action)
+    lower = least_allowed(by_action, game.pairs.allowed)
+    if pinned_belief:
         value_actions(game, belief, joint, log_posterior, marginal, by_action)
         upper = mean_of(policy, by_action)
     elif _can_be_surprised(game, policy, log_posterior):
@@ -72,22 +82,6 @@ def bayes(game: Game, belief: Belief) -> tuple[Array, Array]:
             log_posterior[s, d] = game.log_reference[s]
     value_actions(game, belief, joint, log_posterior, marginal, by_action)
     return log_posterior, by_action
-
-
-@step
-def guaranteed(game: Game, policy: Array, by_action: Array) -> float:
-    """What a belief is sure to earn, given what it earns against each action."""
-    if game.pinned == POLICY_PINNED:
-        return mean_of(policy, by_action)
-    return least_allowed(by_action, game.pairs.allowed)
-
-
-@step
-def mean_of(policy: Array, by_action: Array) -> float:
-    mean = 0.0
-    for a in range(len(policy)):
-        mean += policy[a] * by_action[a] if policy[a] > 0 else 0.0
-    return mean
 
 
 @step

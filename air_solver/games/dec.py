@@ -11,7 +11,7 @@ from air_solver import checks
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import kernel
 from air_solver.errors import InputError
-from air_solver.games.game import Game, matrix_pairs
+from air_solver.games.game import matrix_game_on, matrix_pairs
 from air_solver.games.problem import Problem
 from air_solver.hypotheses.base import expect
 from air_solver.hypotheses.model_class import ModelClass
@@ -28,7 +28,7 @@ class DEC(Problem):
         likelihood.
     divergence: "hellinger" is sum (sqrt P - sqrt R)^2, "kl" is KL(reference, m), and "squared" is
         the squared difference of mean rewards.
-    allowed, policy, belief: as for `AIR`; a belief is (N,).
+    allowed, policy, belief, floor: as for `AIR`; a belief is (N,).
 
     `gaps`, `divergences` and `payoff = gaps - gamma * divergences` are (N, K).
     """
@@ -43,8 +43,9 @@ class DEC(Problem):
         allowed: Iterable[Key] | None = None,
         policy: ArrayLike | None = None,
         belief: ArrayLike | None = None,
+        floor: ArrayLike = 0.0,
     ) -> None:
-        pinned = self._take(expect(models, ModelClass, "DEC"), allowed, policy, belief)
+        held = self._take(expect(models, ModelClass, "DEC"), allowed, policy, belief, floor)
         self.gamma = 0.0 if np.isscalar(gamma) and gamma == 0 else checks.positive(gamma, "gamma")
         self.divergence = checks.choice(divergence, "divergence", DIVERGENCES)
         self.reference, means = read_dec_reference(models, reference, divergence)
@@ -57,7 +58,7 @@ class DEC(Problem):
         checks.refuse_where(infinite, self.divergences, "KL divergence", models.axes, fault)
         self.gaps = models.rewards[:, self.allowed].max(1, keepdims=True) - models.rewards
         self.payoff = self.gaps - self.gamma * self.divergences
-        self.game = Game(matrix_pairs(self.payoff, self.allowed), np.zeros(1), 0.0, pinned)
+        self.game = matrix_game_on(matrix_pairs(self.payoff, self.allowed), held)
         self.belief = None if belief is None else self.read_belief(belief)
 
     def __repr__(self) -> str:

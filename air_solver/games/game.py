@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.algebra.vectors import assign
+from air_solver.algebra.vectors import assign, dot
 from air_solver.arrays import Array, frozen
 from air_solver.compiling.decorators import formula, kernel, step
+from air_solver.games.index import Listing
 
 ADVERSARIAL, STOCHASTIC, BY_MODEL, MATRIX, LISTED = range(5)
 """Which pairs exist: all (m, c); c best for m; one index per m; one index for all; a list."""
-
-FREE, POLICY_PINNED, BELIEF_PINNED = range(3)
 
 
 class Pairs(NamedTuple):
@@ -27,18 +26,23 @@ class Pairs(NamedTuple):
     kind: int
     outcomes: int
     likelihood: Array  # (N, K * O), read-only
-    gaps: Array  # (N, K): how far each action's reward falls short of the best
+    gaps: Array  # (N, K + E): how far each action, and then each mixture, falls short of the best
     allowed: Array  # (K,)
-    comparator: Array  # (S,); -1 in a matrix game
     spans: Array  # (S, 2): index s pairs with the hypotheses members[spans[s, 0] : spans[s, 1]]
+    # The rest are a `Listing`, whose `lists` are the most that the spans can be.
+    comparator: Array  # (S,): a column of `gaps`; -1 in a matrix game
+    mixtures: Array
+    lists: Array
     members: Array
+    full: int
 
 
 class Game(NamedTuple):
     pairs: Pairs
     log_reference: Array  # (S,), normalised; -inf leaves an index out
     gamma: float
-    pinned: int
+    floor: Array  # (K,): the least probability of each action, 0 if it is barred
+    free: float  # what the floor leaves: 1 for a free policy, and 0 for a pinned one
 
 
 class Belief(NamedTuple):
@@ -55,22 +59,42 @@ class Strategies(NamedTuple):
     log_posterior: Array  # (S, K * O)
 
 
-def new_pairs(kind: int, likelihood: Array, rewards: Array, allowed: Array) -> Pairs:
+@formula
+def game_on(pairs: Pairs, log_reference: Array, gamma: float, floor: Array) -> Game:
+    free = 1 - floor.sum()
+    return Game(pairs, log_reference, gamma, floor, free if free > 1e-12 else 0.0)
+
+
+def new_pairs(
+    kind: int, likelihood: Array, rewards: Array, allowed: Array, listing: Listing | None = None
+) -> Pairs:
     """The pairs of a class, from its (N, K, O) likelihood; or of the matrix game `-rewards`."""
     hypotheses, actions, outcomes = likelihood.shape
-    indices = hypotheses if kind == BY_MODEL else 1 if kind == MATRIX else actions
+    listing = listing or _listing(kind, hypotheses, actions)
     pairs = Pairs(
         kind,
         outcomes,
         frozen(likelihood).reshape(hypotheses, actions * outcomes),
-        np.empty((hypotheses, actions)),
+        np.empty((hypotheses, actions + len(listing.mixtures))),
         np.empty(actions, dtype=np.bool_),
-        np.empty(indices, dtype=np.int64),
-        np.empty((indices, 2), dtype=np.int64),
-        np.empty(hypotheses * (actions if kind == STOCHASTIC else 1), dtype=np.int64),
+        listing.lists.copy(),
+        *listing,
     )
     list_pairs(pairs, frozen(rewards), allowed)
     return pairs
+
+
+def _listing(kind: int, hypotheses: int, actions: int) -> Listing:
+    """A built-in game's, as far as it does not depend on the rewards."""
+    listing = Listing.by_action(hypotheses, actions)
+    if kind == STOCHASTIC:
+        return listing._replace(members=np.empty(hypotheses * actions, np.int64), full=0)
+    if kind == BY_MODEL:
+        lists = listing.members[:, None] + [0, 1]
+        return listing._replace(comparator=np.empty(hypotheses, np.int64), lists=lists, full=0)
+    if kind == MATRIX:
+        return listing._replace(comparator=np.array([-1]), lists=listing.lists[:1], full=0)
+    return listing
 
 
 def matrix_pairs(payoff: Array, allowed: Array) -> Pairs:
@@ -78,32 +102,46 @@ def matrix_pairs(payoff: Array, allowed: Array) -> Pairs:
     return new_pairs(MATRIX, np.empty((*payoff.shape, 0)), -payoff, allowed)
 
 
+def matrix_game_on(pairs: Pairs, floor: Array | None = None) -> Game:
+    return game_on(
+        pairs, np.zeros(1), 0.0, np.zeros(len(pairs.allowed)) if floor is None else floor
+    )
+
+
 @kernel
 def list_pairs(pairs: Pairs, rewards: Array, allowed: Array) -> None:
     """Refill `pairs` for the class with all but the `allowed` actions deleted."""
-    hypotheses, actions = rewards.shape
-    kind, gaps, spans = pairs.kind, pairs.gaps, pairs.spans
+    kind, spans, (hypotheses, actions) = pairs.kind, pairs.spans, rewards.shape
     assign(pairs.allowed, allowed)
     for m in range(hypotheses):
-        best = best_allowed(rewards[m], allowed, 1.0)
-        for a in range(actions):
-            gaps[m, a] = (0.0 if kind == MATRIX else rewards[m, best]) - rewards[m, a]
-        pairs.members[m] = m
+        best = write_gaps(pairs, m, rewards[m])
         if kind == BY_MODEL:
-            pairs.comparator[m], spans[m, 0], spans[m, 1] = best, m, m + 1
-    if kind == MATRIX:
-        pairs.comparator[0], spans[0, 0], spans[0, 1] = -1, 0, hypotheses
-    elif kind != BY_MODEL:
-        count = 0
-        for c in range(actions):
-            pairs.comparator[c], spans[c, 0], spans[c, 1] = c, 0, hypotheses if allowed[c] else 0
-            if kind == STOCHASTIC:
-                spans[c, 0] = count
-                for m in range(spans[c, 1]):
-                    if gaps[m, c] == 0:
-                        pairs.members[count] = m
-                        count += 1
-                spans[c, 1] = count
+            pairs.comparator[m] = best
+    count = 0
+    for s in range(len(spans) if pairs.full or kind == STOCHASTIC else 0):
+        c = pairs.comparator[s]
+        stays = c >= actions or allowed[c]
+        for a in range(actions if c >= actions else 0):
+            stays &= allowed[a] or pairs.mixtures[c - actions, a] == 0
+        spans[s, 0], spans[s, 1] = pairs.lists[s, 0], pairs.lists[s, 1 if stays else 0]
+        if kind == STOCHASTIC:
+            spans[s, 0] = count
+            for m in range(spans[s, 1]):
+                if pairs.gaps[m, c] == 0:
+                    pairs.members[count] = m
+                    count += 1
+            spans[s, 1] = count
+
+
+@formula
+def write_gaps(pairs: Pairs, m: int, rewards: Array) -> int:
+    """Fill hypothesis m's row of gaps from its rewards, and return its best allowed action."""
+    best, gaps = best_allowed(rewards, pairs.allowed, 1.0), pairs.gaps[m]
+    for a in range(len(rewards)):
+        gaps[a] = (0.0 if pairs.kind == MATRIX else rewards[best]) - rewards[a]
+    for e in range(len(pairs.mixtures)):
+        gaps[len(rewards) + e] = dot(pairs.mixtures[e], gaps)
+    return best
 
 
 @formula
@@ -140,11 +178,9 @@ def most_members(pairs: Pairs) -> int:
     return 1 if pairs.kind == BY_MODEL else len(pairs.gaps)
 
 
-def count_room(pairs: Pairs, limit: int) -> int:
-    """Enough room for every pair, counting at most `limit` per index."""
-    if pairs.kind == STOCHASTIC:
-        return int(np.minimum(pairs.spans[:, 1] - pairs.spans[:, 0], limit).sum())
-    return len(pairs.spans) * min(most_members(pairs), limit)
+def count_room(spans: Array, limit: int) -> int:
+    """Enough room for every pair in `spans`, counting at most `limit` per index."""
+    return int(np.minimum(spans[:, 1] - spans[:, 0], limit).sum())
 
 
 def every_pair(game: Game) -> tuple[Array, Array]:

@@ -11,18 +11,22 @@ from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.games import game as games
 from air_solver.games.game import Belief
+from air_solver.games.index import Index, index_axis
 from air_solver.hypotheses.base import Models, expect
-from air_solver.labels import Key, allowed_mask, dimensions
+from air_solver.labels import Axis, Key, allowed_mask, dimensions
 
 
 class Problem:
     """A saddle-point problem on a model class. Build an `AIR`, a `MAIR` or a `DEC`.
 
-    allowed: (K,) bools. policy, belief: the pinned player's strategy, or None.
+    allowed: (K,) bools. floor: (K,), the least probability of each action.
+    policy, belief: the pinned player's strategy, or None.
     """
 
     models: Models
     allowed: Array
+    floor: Array
+    indices: tuple[Index, ...] | None = None
     policy: Array | None = None
     belief: Array | None = None
     game: Any
@@ -34,16 +38,23 @@ class Problem:
         allowed: Iterable[Key] | None,
         policy: ArrayLike | None,
         belief: ArrayLike | None,
-    ) -> int:
-        """Keep the class, the allowed actions and a pinned policy. Returns who is pinned."""
+        floor: ArrayLike,
+    ) -> Array:
+        """Keep the class and what limits the policy. Returns the game's floor, which may pin it."""
         self.models = expect(models, Models, type(self).__name__)
         self.allowed = allowed_mask(allowed, models.axes.action)
+        if isinstance(floor, int | float) and floor:
+            floor = checks.fraction(floor, "floor") * self.allowed
+        self.floor = checks.floor(floor, models.axes.action) * self.allowed
         if policy is not None and belief is not None:
             raise InputError("Pin the policy or the belief, not both; certify() takes both.")
-        if policy is None:
-            return games.FREE if belief is None else games.BELIEF_PINNED
-        self.policy = self.read_policy(policy)
-        return games.POLICY_PINNED
+        self.policy = None if policy is None else self.read_policy(policy)
+        return self.floor if self.policy is None else self.policy
+
+    @property
+    def columns(self) -> Axis:
+        """What a belief has a column for."""
+        return index_axis(len(self.indices)) if self.indices else self.models.axes.action
 
     def read_policy(self, policy: ArrayLike) -> Array:
         """A user's policy, checked."""
@@ -51,6 +62,9 @@ class Problem:
         array = checks.distributions(policy, "policy", axes)
         fault = "{} is on an action that is not allowed"
         checks.refuse_where((array > 0) & ~self.allowed, array, "policy", axes, fault)
+        checks.refuse_where(
+            array < self.floor - 1e-9, array, "policy", axes, "{} is below the floor"
+        )
         return array
 
     def read_belief(self, belief: ArrayLike) -> Array:
@@ -63,8 +77,8 @@ class Problem:
                 "This class has no list of hypotheses to put a belief on. To bound what a policy "
                 "guarantees, solve AIR(arms, eta, policy=...); for a Beta belief, use assess."
             )
-        pairs, axes = self.game.pairs, self.models.axes[:2]
-        if pairs.kind == games.MATRIX or dimensions(belief) == 1:
+        pairs, axes = self.game.pairs, (self.models.axes.hypothesis, self.columns)
+        if pairs.kind == games.MATRIX or (dimensions(belief) == 1 and not self.indices):
             array = checks.distributions(belief, "belief", axes[:1])
             if pairs.kind == games.MATRIX:
                 return array
@@ -89,9 +103,11 @@ class Problem:
         """Whether each (index, hypothesis) is a pair of the game."""
         pairs = self.game.pairs
         live = np.isfinite(self.game.log_reference[index])
-        return (
-            live & (pairs.gaps[hypothesis, index] == 0) if pairs.kind == games.STOCHASTIC else live
-        )
+        if self.indices:
+            paired = np.zeros((len(self.indices), len(pairs.gaps)), np.bool_)
+            paired[games.every_pair(self.game)] = True
+            return paired[index, hypothesis]
+        return live & (pairs.kind != games.STOCHASTIC or pairs.gaps[hypothesis, index] == 0)
 
     def pack(self, belief: Array) -> Belief:
         """A belief from `read_belief`, as the kernels take it."""
@@ -110,8 +126,8 @@ class Problem:
         pairs = self.game.pairs
         if pairs.kind == games.MATRIX:
             return np.bincount(hypotheses, mass, len(pairs.gaps))
-        belief = np.zeros(pairs.gaps.shape)
-        np.add.at(belief, (hypotheses, pairs.comparator[index]), mass)
+        belief = np.zeros((len(pairs.gaps), len(self.columns.labels)))
+        np.add.at(belief, (hypotheses, index if self.indices else pairs.comparator[index]), mass)
         return belief
 
     def pinned_mass(self) -> Array | None:
@@ -127,5 +143,6 @@ class Problem:
         pinned = "policy pinned" if self.policy is not None else ""
         pinned = "belief pinned" if self.belief is not None else pinned
         barred = "" if self.allowed.all() else f"{self.allowed.sum()} allowed"
-        notes = filter(None, [self.models.size, barred, *settings, pinned])
+        floor = f"floor of {self.floor.sum():.4g} in all" if self.floor.any() else ""
+        notes = filter(None, [self.models.size, barred, *settings, floor, pinned])
         return f"{type(self).__name__}({', '.join(notes)})"

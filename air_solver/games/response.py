@@ -10,7 +10,7 @@ from air_solver.algebra.vectors import dot
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, passage, routine, step
 from air_solver.compiling.interrupt import check_interrupt
-from air_solver.games.game import ADVERSARIAL, STOCHASTIC, Game, Pairs, Strategies
+from air_solver.games.game import STOCHASTIC, Game, Pairs, Strategies
 from air_solver.games.terms import count_pairs, pair_value, weigh_cells, weigh_scores
 
 _CHUNK = 32
@@ -33,9 +33,15 @@ class Response(NamedTuple):
 
 @formula
 def _suits_a_product(pairs: Pairs) -> bool:
-    """Whether all hypotheses meet all indices, or are so many that reading them in order wins."""
+    """Whether hypotheses meet many indices each, or are so many that reading them in order wins."""
     out_of_cache = pairs.likelihood.size > 2**20 and len(pairs.comparator) <= 32
-    return pairs.kind == ADVERSARIAL or (pairs.kind == STOCHASTIC and out_of_cache)
+    return pairs.full > 0 or (pairs.kind == STOCHASTIC and out_of_cache)
+
+
+@formula
+def _in_product(game: Game, s: int) -> bool:
+    pairs, count = game.pairs, count_pairs(game, s)
+    return count > 0 and _suits_a_product(pairs) and (pairs.full == 0 or pairs.spans[s, 0] == 0)
 
 
 @routine
@@ -65,8 +71,7 @@ def price_pairs(game: Game, policy: Array, log_posterior: Array, response: Respo
     weigh_cells(game, policy, response.cell_weights)
     if _suits_a_product(game.pairs):
         _price_by_product(game, policy, log_posterior, response)
-    else:
-        _price_one_by_one(game, policy, log_posterior, response)
+    _price_one_by_one(game, policy, log_posterior, response)
     best = -math.inf
     for bucket in range(len(response.values)):
         for s in range(len(game.log_reference)):
@@ -95,8 +100,9 @@ def _offer(response: Response, bucket: int, s: int, m: int, value: float) -> Non
 def _price_one_by_one(game: Game, policy: Array, log_posterior: Array, response: Response) -> None:
     pairs, bucket = game.pairs, 0
     for s in range(len(game.log_reference)):
-        if count_pairs(game, s):
-            weigh_scores(game, response.cell_weights, log_posterior, s, response.scores)
+        if _in_product(game, s) or not count_pairs(game, s):
+            continue
+        weigh_scores(game, response.cell_weights, log_posterior, s, response.scores)
         first = pairs.spans[s, 0]
         for i in range(first, first + count_pairs(game, s)):
             m = pairs.members[i]
@@ -107,17 +113,16 @@ def _price_one_by_one(game: Game, policy: Array, log_posterior: Array, response:
 @formula
 def _price_by_product(game: Game, policy: Array, log_posterior: Array, response: Response) -> None:
     likelihood, gaps = game.pairs.likelihood, game.pairs.gaps
-    (hypotheses, cells), indices = likelihood.shape, len(game.log_reference)
+    hypotheses, cells = game.pairs.full or len(gaps), likelihood.shape[1]
+    indices, comparator = len(game.log_reference), game.pairs.comparator
     all_scores, products, ones = response.all_scores, response.products, response.scores
     for d in range(cells):
         clear(all_scores, d, 0)
     for s in range(indices):
-        if count_pairs(game, s):
+        if _in_product(game, s):
             weigh_scores(game, response.cell_weights, log_posterior, s, all_scores[:, s])
-        else:
-            open_buckets(response, s, math.inf)
     ones[:] = 1.0
-    bucket, any_comparator = 0, game.pairs.kind == ADVERSARIAL
+    bucket, any_comparator = 0, game.pairs.full > 0
     for first in range(0, hypotheses, _CHUNK):
         count = min(_CHUNK, hypotheses - first)
         for i in range(count):
@@ -127,11 +132,12 @@ def _price_by_product(game: Game, policy: Array, log_posterior: Array, response:
         )
         for i in range(count):
             row = gaps[first + i]
-            shortfall = dot(row, policy)
+            shortfall = dot(policy, row)
             values, bars = products[i], response.values[bucket]
             for s in range(indices):
-                value = shortfall - row[s] + values[s]
-                if (any_comparator or row[s] == 0) and not value <= bars[s]:
+                gap = row[np.uintp(comparator[s])]
+                value = shortfall - gap + values[s]
+                if not value <= bars[s] and (any_comparator or gap == 0) and _in_product(game, s):
                     _offer(response, bucket, s, first + i, value)
             bucket = bucket + 1 if bucket + 1 < len(response.values) else 0
         if first and not first & _BETWEEN_CHECKS:

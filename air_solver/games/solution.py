@@ -63,16 +63,19 @@ class ListedSolution(Solution):
     def __init__(self, problem: Problem, strategies: Strategies, steps: int = 0) -> None:
         self.problem, self.policy, self.steps = problem, strategies.policy, steps
         self._strategies = strategies
-        self.lower, self.upper = certify_listed(problem.game, strategies)
+        self.lower, self.upper = certify_listed(
+            problem.game, strategies, problem.belief is not None
+        )
 
     def worst_case(self) -> list[dict[str, Any]]:
         models, belief = self.problem.models, self.belief
+        noun = "index" if self.problem.indices else "comparator"
         cells = np.argwhere(belief)[np.argsort(-belief[belief != 0], kind="stable")]
         return [
             {"hypothesis": models.hypotheses[m]}
-            | ({"comparator": models.actions[comparator[0]]} if comparator else {})
-            | {"probability": belief[m, *comparator]}
-            for m, *comparator in cells.tolist()
+            | ({noun: self.problem.columns.labels[column[0]]} if column else {})
+            | {"probability": belief[m, *column]}
+            for m, *column in cells.tolist()
         ]
 
     def support(self) -> tuple[Array, Array, Array]:
@@ -126,7 +129,8 @@ def best_reply(problem: Problem) -> Solution:
     belief = problem.pack(problem.belief)
     log_posterior, by_action = bayes(problem.game, belief)
     best = problem.allowed & (by_action == by_action[problem.allowed].min())
-    return ListedSolution(problem, Strategies(best / best.sum(), belief, log_posterior))
+    policy = problem.floor + problem.game.free * best / best.sum()
+    return ListedSolution(problem, Strategies(policy, belief, log_posterior))
 
 
 def _strategy(name: str, given: Array | None, problem: Problem) -> Array:
@@ -141,7 +145,8 @@ def _strategy(name: str, given: Array | None, problem: Problem) -> Array:
 def _read_log_posterior(problem: Problem, log_posterior: ArrayLike) -> Array:
     hypothesis, action, outcome = problem.models.axes
     by_model = problem.game.pairs.kind == BY_MODEL
-    axes = [action, outcome, hypothesis if by_model else Axis("comparator", action.labels)]
+    columns = problem.columns if problem.indices else Axis("comparator", action.labels)
+    axes = [action, outcome, hypothesis if by_model else columns]
     logs = checks.shaped(log_posterior, "log_posterior", axes)
     total = np.exp(np.minimum(logs, 1)).sum(2)
     fault = "the probabilities sum to {}, above 1"

@@ -109,28 +109,51 @@ def weigh_scores(game: Game, cell_weights: Array, log_posterior: Array, s: int, 
 
 
 @formula
+def at_vertices(game: Game, values: Array) -> None:
+    """Turn each action's value into that of the policy which gives it all that the floor leaves.
+
+    Those policies are the vertices of the learner's set, so a solver that sees only their values
+    need know nothing of the floor.
+    """
+    if game.free < 1:
+        held = mean_of(game.floor, values)
+        for a in range(len(game.floor)):
+            values[a] = held + game.free * values[a] if game.free > 0 else held
+
+
+@formula
+def mean_of(policy: Array, values: Array) -> float:
+    """An action that is not played counts for nothing, even if its value is infinite."""
+    mean = 0.0
+    for a in range(len(policy)):
+        mean += policy[a] * values[a] if policy[a] > 0 else 0.0
+    return mean
+
+
+@formula
 def pair_value(pairs: Pairs, policy: Array, weighted_scores: Array, s: int, m: int) -> float:
-    regret = dot(pairs.gaps[m], policy) - comparator_gap(pairs, s, m)
+    regret = dot(policy, pairs.gaps[m]) - comparator_gap(pairs, s, m)
     return regret - dot(pairs.likelihood[m], weighted_scores)
 
 
 @formula
 def pair_gradient(game: Game, log_posterior: Array, s: int, m: int, out: Array) -> None:
-    """Write the pair's gradient, one entry per action. The posterior must be positive."""
+    """Write the pair's gradient, one entry per vertex. The posterior must be positive."""
     pairs, outcomes, log_reference = game.pairs, game.pairs.outcomes, game.log_reference[s]
     likelihood, logs, gaps = pairs.likelihood[m], log_posterior[s], pairs.gaps[m]
-    offset = comparator_gap(pairs, s, m)
+    offset, actions = comparator_gap(pairs, s, m), len(pairs.allowed)
     if outcomes == 2:  # the common case, which vectorises only with the count spelled out
-        for a in range(len(gaps)):
+        for a in range(actions):
             gain = likelihood[2 * a] * (logs[2 * a] - log_reference)
             gain += likelihood[2 * a + 1] * (logs[2 * a + 1] - log_reference)
             out[a] = gaps[a] - offset - game.gamma * gain
-        return
-    for a in range(len(gaps)):
-        gain = 0.0
-        for d in range(max(a * outcomes, 0), (a + 1) * outcomes):
-            gain += likelihood[d] * (logs[d] - log_reference)
-        out[a] = gaps[a] - offset - game.gamma * gain
+    else:
+        for a in range(actions):
+            gain = 0.0
+            for d in range(max(a * outcomes, 0), (a + 1) * outcomes):
+                gain += likelihood[d] * (logs[d] - log_reference)
+            out[a] = gaps[a] - offset - game.gamma * gain
+    at_vertices(game, out)
 
 
 @formula

@@ -24,9 +24,9 @@ from air_solver.live.storage import session as stores
 from air_solver.live.tally import Tally
 from air_solver.output.csv import Destination, write_csv
 from air_solver.rules.learner import Learner
-from air_solver.rules.rule import Rule
+from air_solver.rules.rule import Rule, as_rule
 from air_solver.rules.sampling import draw_actions
-from air_solver.simulation.simulate import as_rule, as_seed
+from air_solver.simulation.simulate import as_seed
 
 Result = TypeVar("Result")
 

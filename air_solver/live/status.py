@@ -113,7 +113,7 @@ def make_status(rule: Rule, models: Models, state: Any, tally: Tally, policy: Ar
         fits=fits,
         skipped=tally.skipped,
         uncertified=rule.uncertified(state),
-        notes=(*_notes(rule, certificate, tally, pending, void), *unrecorded),
+        notes=(*rule.remarks(state), *_notes(rule, certificate, tally, pending, void), *unrecorded),
         warnings=tuple(_warnings(rule, state, tally, fits, unsettled)),
     )
 

@@ -12,12 +12,14 @@ from air_solver.rules.baselines.ucb import UCB, Greedy
 from air_solver.rules.baselines.uniform import Uniform
 from air_solver.rules.baselines.xu_zeevi import XuZeevi
 from air_solver.rules.e2d import E2D
+from air_solver.rules.guarded import Guarded
 from air_solver.rules.ids import IDS
 from air_solver.rules.minimax import AMS, APS, MAMS, MAPS
 from air_solver.rules.rule import Rule
 from air_solver.rules.thompson import Thompson
 
 RULES: dict[str, type[Rule]] = {
+    "guarded": Guarded,
     "ams": AMS,
     "aps": APS,
     "mams": MAMS,
@@ -38,6 +40,8 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "ams-stochastic": ("ams", {"environment": "stochastic"}),
     "aps-stochastic": ("aps", {"environment": "stochastic"}),
     "ids-variance": ("ids", {"variance": True}),
+    "ids-drift": ("ids", {"drift": "auto"}),
+    "thompson-drift": ("thompson", {"drift": "auto"}),
 }
 """Short names for a rule with settings other than its defaults."""
 
@@ -56,7 +60,10 @@ def make_rule(name: str, settings: Mapping[str, Any] | None = None) -> Rule:
         if setting not in fields:
             known = f"its settings are {', '.join(fields)}" if fields else "it has none"
             raise InputError(f'The rule {name} has no setting "{setting}"; {known}.')
-    return RULES[base](**{**preset, **(settings or {})})
+    given = {**preset, **(settings or {})}
+    if isinstance(given.get("rule"), str):
+        given["rule"] = make_rule(given["rule"])
+    return RULES[base](**given)
 
 
 def playable(names: Iterable[str], models: Models) -> list[Rule]:
@@ -67,3 +74,8 @@ def playable(names: Iterable[str], models: Models) -> list[Rule]:
             rule.start(models)
             rules.append(rule)
     return rules
+
+
+def default_rule(models: Models) -> str:
+    """The guard needs bounded rewards, which a Gaussian bandit lacks."""
+    return "guarded" if models.outcomes else "ids-drift"

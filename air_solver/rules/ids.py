@@ -9,6 +9,7 @@ from air_solver.bayes.information import minimise_ratio
 from air_solver.bayes.posterior import Feedback, Posterior, Round, Standings
 from air_solver.errors import InputError
 from air_solver.hypotheses.base import Models
+from air_solver.rules.floor import Floor
 from air_solver.rules.payoffs import revealed_payoffs
 from air_solver.rules.rule import compiled_state
 from air_solver.rules.thompson import BayesianRule
@@ -18,10 +19,13 @@ from air_solver.rules.thompson import BayesianRule
 class IDSState(NamedTuple):
     posterior: Posterior
     standings: Standings
+    floor: Floor
 
     def plan(self, round: Round, policy: Array) -> None:
+        self.posterior.look_ahead(round)
         self.posterior.weigh(round, self.standings)
         minimise_ratio(self.standings.regret, self.standings.information, round.allowed, policy)
+        self.floor.mix(round.allowed, policy)
 
     def update(self, feedback: Feedback, memo: Array) -> bool:
         return self.posterior.condition(feedback)
@@ -34,6 +38,7 @@ class IDS(BayesianRule):
     variance: measure information by the variance of an action's mean reward given the best
     action, which is cheaper than mutual information but needs rewards that are observed.
     On a Gaussian bandit it is always measured so.
+    drift, floor: as for `Thompson`.
     """
 
     variance: bool = False
@@ -41,13 +46,14 @@ class IDS(BayesianRule):
     def __post_init__(self) -> None:
         if not isinstance(self.variance, bool):
             raise InputError(f"variance must be True or False, not {self.variance!r}.")
+        super().__post_init__()
 
     def start(self, models: Models) -> Any:
         if self.variance:
             revealed_payoffs(models, self.name)
-        posterior = posterior_of(models, "variance" if self.variance else "gain")
-        return IDSState(posterior, Standings.empty(len(models.actions)))
+        posterior = posterior_of(models, "variance" if self.variance else "gain", self.drift)
+        return IDSState(posterior, Standings.empty(len(models.actions)), self.floor_on(models))
 
     @property
     def name(self) -> str:
-        return "IDS (variance)" if self.variance else "IDS"
+        return self._named("IDS", "variance" if self.variance else None)

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from air_solver.algebra.vectors import log_normalise
 from air_solver.arrays import Array
 from air_solver.compiling.parts import part
@@ -12,13 +14,18 @@ from air_solver.rules.ledger import Ledger
 @part
 class Reference(NamedTuple):
     eta: float  # 0 to tune itself
-    log_indices: float
+    reach: float  # eta times the budget
+    log_prior: Array  # one per index
     reward_range: float
     damped: bool
 
     @classmethod
-    def of(cls, eta: float | None, indices: int, reward_range: float, damped: bool) -> "Reference":
-        return cls(float(eta or 0), math.log(max(indices, 2)), reward_range, damped)
+    def even(
+        cls, eta: float | None, indices: int, paired: int, reward_range: float, damped: bool
+    ) -> "Reference":
+        """One that starts even, over the `paired` ones among the indices."""
+        reach = math.log(max(paired, 2))
+        return cls(float(eta or 0), reach, np.zeros(indices), reward_range, damped)
 
     def learning_rate(self, ledger: Ledger) -> float:
         """log(S) / (the reward range + the sum of max(upper, 0) so far), unless eta is fixed.
@@ -36,11 +43,11 @@ class Reference(NamedTuple):
         budget = self.reward_range + ledger.totals[0].spent
         for s in range(len(ledger.scores) if self.damped else 0):
             budget = max(budget, ledger.scores[s])
-        return self.log_indices / budget
+        return self.reach / budget
 
     def tilt(self, ledger: Ledger, eta: float, log_reference: Array) -> None:
-        """Set q ∝ exp(eta G), over the indices at which `log_reference` is finite already."""
+        """Set q ∝ prior exp(eta G), over the indices at which `log_reference` is finite already."""
         for s in range(len(log_reference)):
             if log_reference[s] > -math.inf:
-                log_reference[s] = eta * ledger.scores[s]
+                log_reference[s] = self.log_prior[s] + eta * ledger.scores[s]
         log_normalise(log_reference)

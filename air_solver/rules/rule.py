@@ -66,6 +66,9 @@ class Rule(ABC):
     uses_hypotheses: ClassVar[bool] = True
     """Whether its guarantee needs a truth that the class describes."""
 
+    on_policy: ClassVar[bool] = False
+    """Whether it learns rightly only from decisions drawn from its own policy."""
+
     pools_outcomes: ClassVar[bool] = False
     """Whether a batch's like outcomes may come in one `Feedback`, and not one by one."""
 
@@ -81,6 +84,10 @@ class Rule(ABC):
     @property
     def guarantee(self) -> Guarantee:
         return "none"
+
+    def uncovered(self, models: Models) -> str | None:
+        """A reason why, on this class, the bound is not one on regret against the best action."""
+        return None
 
     def unused_prior(self, models: Models) -> str | None:
         """A sentence, if the class was given a prior and the rule does not use it."""
@@ -102,9 +109,21 @@ class Rule(ABC):
         """What the rule believes now: ("action" or "hypothesis", a distribution over them)."""
         return None
 
+    def remarks(self, state: Any) -> list[str]:
+        """Sentences for a live status, on a state that has just planned."""
+        return []
+
     def solution(self, models: Models, state: Any) -> Solution:
         """The `Solution` behind the latest plan. Call it before the next `update`."""
         raise InputError(f"{self.name} solves no saddle point, so it has no solution to show.")
+
+
+def as_rule(rule: Any) -> Rule:
+    if not isinstance(rule, Rule):
+        is_class = isinstance(rule, type) and issubclass(rule, Rule)
+        hint = f"{rule.__name__}(), with brackets" if is_class else "air.AMS()"
+        raise InputError(f"Expected a rule, such as {hint}, but got {rule!r}.")
+    return rule
 
 
 def compiled_state(cls: StateClass) -> StateClass:

@@ -7,13 +7,14 @@ from typing import Any
 from air_solver.errors import InputError
 from air_solver.hypotheses.base import Models, expect
 from air_solver.rules.catalogue import playable
-from air_solver.rules.rule import Rule
+from air_solver.rules.rule import Rule, as_rule
 from air_solver.simulation.comparison import Comparison
 from air_solver.simulation.runs import Runs
-from air_solver.simulation.simulate import DEFAULT_HORIZON, as_rule, as_seed, plan_study, run_study
+from air_solver.simulation.simulate import DEFAULT_HORIZON, as_seed, plan_study, run_study
 from air_solver.simulation.truths import Switch, Truth, as_environment
 from air_solver.simulation.workers import Progress
 
+DEFAULT_RULES = ("guarded", "ams", "ams-stochastic", "ids", "thompson", "uniform")
 DEFAULT_RUNS = 30
 DEFAULT_TRUTHS = (None, Switch())
 
@@ -27,14 +28,15 @@ def compare(
     seed: int | None = 0,
     *,
     delay: int = 0,
+    batch: int = 1,
     n_jobs: int = 1,
     summary: bool = True,
     progress: Progress | None = None,
 ) -> Comparison:
     """Simulate every rule against every truth. In run i all rules meet the same truth and noise.
 
-    rules: a list, or a dict from labels. `compare(models)` takes both AMS variants, IDS, Thompson
-        and Uniform, or as many of them as can play on the class.
+    rules: a list, or a dict from labels. `compare(models)` takes Guarded, both AMS variants, IDS,
+        Thompson and Uniform, or as many of them as can play on the class.
     truth: one, a list, or a dict from labels; by default a fixed and a switching draw from the
         prior.
 
@@ -52,7 +54,7 @@ def compare(
     seed = as_seed(seed)
     studies = {
         (rule_name, truth_name): plan_study(
-            rule, models, environment, horizon, seed, delay, summary=summary
+            rule, models, environment, horizon, seed, delay, batch, summary=summary
         )
         for truth_name, environment in truths.items()
         for rule_name, rule in named_rules.items()
@@ -74,7 +76,7 @@ def compare(
 
 
 def default_rules(models: Models) -> list[Rule]:
-    return playable(["ams", "ams-stochastic", "ids", "thompson", "uniform"], models)
+    return playable(DEFAULT_RULES, models)
 
 
 def _labelled(given: Any, name: str, check: Any) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from air_solver.errors import plain
 from air_solver.output.csv import Destination, write_csv
 from air_solver.simulation.runs import (
     CERTIFICATE_MEANING,
+    DYNAMIC_MEANING,
     MeanCurve,
     Runs,
     standard_error,
@@ -20,7 +21,13 @@ if TYPE_CHECKING:
 
     from air_solver.output.figures import FilePath, Plot
 
-CURVE_COLUMNS = ("truth", "rule", *MeanCurve._fields, "within_guarantee")
+CURVE_COLUMNS = (
+    "truth",
+    "rule",
+    *MeanCurve._fields[:4],
+    "within_guarantee",
+    *MeanCurve._fields[4:],
+)
 
 
 class Comparison(Mapping[tuple[str, str], Runs]):
@@ -62,6 +69,8 @@ class Comparison(Mapping[tuple[str, str], Runs]):
                     "vacuous": runs.vacuous,
                     "skipped": int(runs.skipped.sum()),
                     "uncertified": int(runs.uncertified.sum()),
+                    "dynamic_regret": float(runs.dynamic_regret[:, -1].mean()),
+                    "dynamic_error": float(standard_error(runs.dynamic_regret[:, -1])),
                 }
             )
         return records
@@ -84,7 +93,7 @@ class Comparison(Mapping[tuple[str, str], Runs]):
     def _curves(self) -> Iterator[tuple[Any, ...]]:
         for (rule, truth), runs in self.items():
             for point in zip(*(column.tolist() for column in runs.curve()), strict=True):
-                yield truth, rule, *point, runs.within_guarantee
+                yield truth, rule, *point[:4], runs.within_guarantee, *point[4:]
 
     def to_frame(self) -> pd.DataFrame:
         """A tidy table with a row per truth, rule and round: the curves that `plot` draws."""
@@ -104,20 +113,26 @@ class Comparison(Mapping[tuple[str, str], Runs]):
 
     def table(self) -> list[list[str]]:
         """The final figures as text, with the header first."""
-        rows = [["truth", "rule", "regret", "certificate", "guarantee"]]
+        rows = [["truth", "rule", "dynamic regret", "regret", "certificate", "guarantee"]]
         for (rule, truth), runs in self.items():
             certificate = "" if runs.certificate is None else with_error(runs.certificate)
             if certificate and not runs.within_guarantee:
                 certificate = f"({certificate})"
-            rows.append([truth, rule, with_error(runs.regret[:, -1]), certificate, runs.verdict])
-        return rows
+            regrets = with_error(runs.dynamic_regret[:, -1]), with_error(runs.regret[:, -1])
+            rows.append([truth, rule, *regrets, certificate, runs.verdict])
+        return rows if self._changes else [row[:2] + row[3:] for row in rows]
+
+    @property
+    def _changes(self) -> bool:
+        return any(runs.changes for runs in self.values())
 
     @property
     def caption(self) -> str:
         runs = next(iter(self.values()))
         over = f"mean ± standard error of {len(runs):,} runs" if len(runs) > 1 else "one run"
         late = f", with feedback {runs.delay:,} rounds late" if runs.delay else ""
-        return f"Regret after {runs.horizon:,} rounds{late}: {over}."
+        batches = f" in batches of {runs.batch:,}" if runs.batch > 1 else ""
+        return f"Regret after {runs.horizon:,} rounds{batches}{late}: {over}."
 
     @property
     def notes(self) -> list[str]:
@@ -134,10 +149,11 @@ class Comparison(Mapping[tuple[str, str], Runs]):
         certified = [runs for runs in self.values() if runs.certificate is not None]
         if not all(runs.within_guarantee for runs in certified):
             lines.insert(0, "A certificate in brackets bounds nothing under that truth.")
-        return [CERTIFICATE_MEANING, *lines] if certified else lines
+        return [DYNAMIC_MEANING] * self._changes + [CERTIFICATE_MEANING] * bool(certified) + lines
 
     def __repr__(self) -> str:
         rows = [list(map(plain, row)) for row in self.table()]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join(map("{:{}{}}".format, row, "<<>><", widths)).rstrip() for row in rows]
+        sides = "<<" + ">" * (len(widths) - 3) + "<"
+        lines = ["  ".join(map("{:{}{}}".format, row, sides, widths)).rstrip() for row in rows]
         return "\n".join(map(plain, [self.caption, *lines, *self.notes]))

@@ -12,6 +12,7 @@ from air_solver.rules.rule import Rule
 from air_solver.simulation.loop import UNIFORMS_PER_ROUND, WAITING, Play, Trace, play_rounds
 from air_solver.simulation.sources import source_of
 from air_solver.simulation.truths import Environment, Worlds
+from air_solver.simulation.worlds import World
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ class Study:
     def worlds(self) -> Worlds:
         return self.truth.worlds(source_of(self.models), self.horizon)
 
+    def world_of(self, run: int, worlds: Worlds) -> tuple[World, np.random.Generator]:
+        """A run's truth, and the stream that goes on to give its luck."""
+        common = _stream(self.seed, run, 0)
+        return worlds(common), common
+
     def empty_trace(self, runs: int, certified: bool) -> Trace:
         actions, recorded = len(self.models.actions), self.horizon * self.keeps_policies
         return Trace(
@@ -73,10 +79,9 @@ class Episode:
     """Run number `run` of a study. How its rounds are split into calls changes nothing."""
 
     def __init__(self, study: Study, worlds: Worlds, run: int, row: int = 0) -> None:
-        self._common = _stream(study.seed, run, 0)
         self.run = run
         self.t = 0
-        self.world = worlds(self._common)
+        self.world, self._common = study.world_of(run, worlds)
         self.state = study.rule.start(study.models)
         # A rule that draws for itself uses up random numbers at its own pace.
         self._private = _stream(study.seed, run, 1)

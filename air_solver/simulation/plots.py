@@ -13,7 +13,7 @@ from air_solver.hypotheses.base import Models
 from air_solver.output.figures import COLOURS, FilePath, Plot, finish, literal, panels
 
 if TYPE_CHECKING:
-    from air_solver.simulation.runs import History, MeanCurve, Runs
+    from air_solver.simulation.runs import History, Runs
 
 PANELS_PER_ROW = 3
 MOST_POINTS = 1000
@@ -22,21 +22,30 @@ OFF_SCALE = 2.5
 
 
 def plot_regret(results: Mapping[tuple[str, str], Runs], path: FilePath | None) -> Plot:
-    """A panel per truth and a colour per rule, from runs keyed by (rule, truth)."""
+    """A colour per rule, from runs keyed by (rule, truth).
+
+    A truth that changes has a panel of dynamic regret, and another of the regret that is certified.
+    """
     rules, truths = (list(dict.fromkeys(names)) for names in zip(*results, strict=True))
-    columns = min(len(truths), PANELS_PER_ROW)
-    rows = -(-len(truths) // columns)
+    views = []
+    for truth in truths:
+        changes = results[rules[0], truth].changes
+        views.append((truth, rules, changes, "dynamic regret" if changes else "regret"))
+        if changes and (
+            certified := [rule for rule in rules if _is_certified(results[rule, truth])]
+        ):
+            views.append((truth, certified, False, "regret against one action"))
+    columns = min(len(views), PANELS_PER_ROW)
+    rows = -(-len(views) // columns)
     figure, axes = panels(rows, columns, (2.9 + 3.9 * columns, 0.3 + 3.4 * rows))
     styles: dict[str, dict[str, Any]] = {
         rule: {"color": COLOURS[i % len(COLOURS)], "lw": (1.8, 0.9)[i // len(COLOURS) % 2]}
         for i, rule in enumerate(rules)
     }
-    for panel, truth in zip(axes, truths, strict=False):
-        _draw_panel(panel, [(results[rule, truth], styles[rule]) for rule in rules])
-        panel.set(title=literal(f"Truth: {truth}"), xlabel="round")
-    for panel in axes[::columns]:
-        panel.set_ylabel("mean regret")
-    for panel in axes[len(truths) :]:
+    for panel, (truth, shown, dynamic, label) in zip(axes, views, strict=False):
+        _draw_panel(panel, [(results[rule, truth], styles[rule]) for rule in shown], dynamic)
+        panel.set(title=literal(f"Truth: {truth}"), xlabel="round", ylabel=f"mean {label}")
+    for panel in axes[len(views) :]:
         panel.remove()
     keys = [Line2D([], [], label=literal(rule), **styles[rule]) for rule in rules]
     keys += _explanations(list(results.values()))
@@ -44,13 +53,19 @@ def plot_regret(results: Mapping[tuple[str, str], Runs], path: FilePath | None) 
     return finish(figure, path)
 
 
-def _draw_panel(panel: Any, entries: Sequence[tuple[Runs, dict[str, Any]]]) -> None:
+def _is_certified(runs: Runs) -> bool:
+    """Outside its guarantee a certificate bounds nothing, and would only mislead."""
+    return runs.certificate is not None and runs.within_guarantee
+
+
+def _draw_panel(panel: Any, entries: Sequence[tuple[Runs, dict[str, Any]]], dynamic: bool) -> None:
     heights = []
     for runs, style in entries:
         curve = runs.curve(MOST_POINTS)
-        heights.append(_draw_regret(panel, curve, style))
-        # Outside its guarantee a certificate bounds nothing, and would only mislead.
-        if runs.certificate is not None and runs.within_guarantee:
+        heights.append(
+            _draw_regret(panel, (curve.round, *curve[4:]) if dynamic else curve[:3], style)
+        )
+        if _is_certified(runs) and not dynamic:
             marker = "_" if runs.delay else None
             panel.plot(curve.round, curve.certificate, "--", marker=marker, ms=14, **style)
             heights[-1] = max(heights[-1], np.nanmax(curve.certificate))
@@ -62,8 +77,8 @@ def _draw_panel(panel: Any, entries: Sequence[tuple[Runs, dict[str, Any]]]) -> N
     panel.grid(alpha=0.25, lw=0.5)
 
 
-def _draw_regret(panel: Any, curve: MeanCurve, style: dict[str, Any]) -> float:
-    rounds, regret, error = (np.r_[0, values] for values in curve[:3])
+def _draw_regret(panel: Any, curve: Sequence[Array], style: dict[str, Any]) -> float:
+    rounds, regret, error = (np.r_[0, values] for values in curve)
     panel.plot(rounds, regret, **style)
     band = regret - error, regret + error
     panel.fill_between(rounds, *band, color=style["color"], alpha=0.16, lw=0)
@@ -75,7 +90,7 @@ def _explanations(results: Sequence[Runs]) -> list[Line2D]:
     if len(results[0]) > 1:
         label = f"± 1 standard error\n({len(results[0]):,} runs)"
         keys.append(Line2D([], [], color="black", alpha=0.16, lw=7, label=label))
-    if any(runs.certificate is not None and runs.within_guarantee for runs in results):
+    if any(map(_is_certified, results)):
         label = "certificate: bounds\nexpected regret against\na fixed action"
         keys.append(Line2D([], [], color="black", ls="--", label=label))
     return keys

@@ -16,7 +16,8 @@ from air_solver.games.solution import Solution
 from air_solver.simulation.episode import Episode, Study
 from air_solver.simulation.loop import Trace
 from air_solver.simulation.sources import source_of
-from air_solver.simulation.truths import FromPrior
+from air_solver.simulation.spells import Spell, spells_of
+from air_solver.simulation.truths import FromPrior, Seasons
 from air_solver.simulation.workers import advance_briefly
 
 if TYPE_CHECKING:
@@ -25,6 +26,10 @@ if TYPE_CHECKING:
 CERTIFICATE_MEANING = (
     "A certificate bounds the expected regret against an action fixed beforehand, "
     "not the regret of one run."
+)
+DYNAMIC_MEANING = (
+    "Dynamic regret is against each round's best action. Regret is against one action throughout, "
+    "and can be negative."
 )
 
 
@@ -35,6 +40,8 @@ class MeanCurve(NamedTuple):
     regret: Array
     standard_error: Array
     certificate: Array  # NaN where there is none
+    dynamic_regret: Array
+    dynamic_error: Array
 
 
 class History(NamedTuple):
@@ -51,6 +58,8 @@ class Runs:
 
     regret: (R, T) cumulative, in mean rewards, against the action that is best in total up to
         each round (against an `Adversary`, its comparator). A summary has fewer columns.
+    dynamic_regret: the same, against the best action of each round.
+    truths: for each run, the `Spell`s of the truth that it met.
     rounds: how many rounds had been played at each column of `regret`.
     actions: (R, T) positions; None in a summary.
     plays: (R, K), how often each action was played.
@@ -65,6 +74,8 @@ class Runs:
         self.rule, self.models, self.truth = study.rule, study.models, study.truth
         self.horizon, self.delay, self.seed = study.horizon, study.delay, study.seed
         self.regret, self.plays = trace.regret, trace.plays
+        self.batch, self.changes = study.batch, study.changes
+        self.dynamic_regret = trace.dynamic_regret if self.changes else trace.regret
         self.skipped, self.uncertified = trace.skipped, trace.uncertified
         self.actions = _if_kept(trace.actions)
         self.policies, self.outcomes = _if_kept(trace.policies), _if_kept(trace.outcomes)
@@ -80,6 +91,18 @@ class Runs:
     def rounds(self) -> Array:
         ends = np.arange(1, self._study.columns + 1) * self._study.stride
         return np.minimum(ends, self.horizon)
+
+    @functools.cached_property
+    def truths(self) -> list[list[Spell]]:
+        worlds, found = self._study.worlds(), list[list[Spell]]()
+        last = None
+        for run in range(len(self)):
+            world = self._study.world_of(run, worlds)[0]
+            found.append(
+                found[-1] if world is last else spells_of(world, self.models, self.horizon)
+            )
+            last = world
+        return found
 
     @property
     def mean_regret(self) -> float:
@@ -102,6 +125,8 @@ class Runs:
         guarantee, source = self.rule.guarantee, source_of(self.models)
         if guarantee == "none":
             return "the rule has no regret bound"
+        if why := self.rule.uncovered(self.models):
+            return why
         mixtures = guarantee == "adversarial"
         if not mixtures and self._study.changes:
             return "the regret bound assumes a truth that never changes"
@@ -114,7 +139,7 @@ class Runs:
             return "the regret bound needs outcomes that reveal the rewards"
         if source.learns_noise():
             return "the regret bound assumes that the noise is known, and the class leaves it out"
-        if guarantee == "bayesian" and not isinstance(self.truth, FromPrior):
+        if guarantee == "bayesian" and self.truth not in (FromPrior(), Seasons(1)):
             return "the regret bound is an average over the prior, and not for one chosen truth"
         return None
 
@@ -171,10 +196,13 @@ class Runs:
 
     def curve(self, points: int | None = None) -> MeanCurve:
         """The mean regret and certificate over time, at no more than `points` rounds."""
-        kept = _spread(self._study.columns, points)
-        regret, path = self.regret[:, kept], self.certificate_path
+        # Only the end of a batch has a certificate.
+        columns, step = self._study.columns, self.batch if points and self._study.stride == 1 else 1
+        kept = np.minimum(_spread(-(-columns // step), points) * step + step - 1, columns - 1)
+        path, tables = self.certificate_path, (self.regret[:, kept], self.dynamic_regret[:, kept])
         certificate = np.full(len(kept), np.nan) if path is None else path[:, kept].mean(0)
-        return MeanCurve(self.rounds[kept], regret.mean(0), standard_error(regret), certificate)
+        fixed, dynamic = ((table.mean(0), standard_error(table)) for table in tables)
+        return MeanCurve(self.rounds[kept], *fixed, certificate, *dynamic)
 
     def history(self, run: int = 0, points: int | None = 400) -> History:
         """A run's policy and weights, at no more than `points` rounds, found by replaying it."""
@@ -236,7 +264,12 @@ class Runs:
             f"regret       {with_error(self.regret[:, -1])}",
         ]
         if self.certificate is not None:
-            lines += [f"certificate  {with_error(self.certificate)}", CERTIFICATE_MEANING]
+            lines.append(f"certificate  {with_error(self.certificate)}")
+        if self.changes:
+            lines.append(f"dynamic      {with_error(self.dynamic_regret[:, -1])}")
+        lines += [DYNAMIC_MEANING] * self.changes + [CERTIFICATE_MEANING] * (
+            self.certificate is not None
+        )
         return "\n".join(lines + self.notes)
 
 

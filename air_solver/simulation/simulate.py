@@ -3,13 +3,12 @@
 import numbers
 import secrets
 import warnings
-from typing import Any
 
 from air_solver import checks
 from air_solver.errors import InputError
 from air_solver.hypotheses.base import Models
 from air_solver.labels import shown
-from air_solver.rules.rule import Rule
+from air_solver.rules.rule import Rule, as_rule
 from air_solver.simulation.episode import Study
 from air_solver.simulation.runs import Runs
 from air_solver.simulation.sources import source_of
@@ -34,6 +33,7 @@ def simulate(
     seed: int | None = 0,
     *,
     delay: int = 0,
+    batch: int = 1,
     n_jobs: int = 1,
     record: bool = False,
     summary: bool = False,
@@ -42,17 +42,21 @@ def simulate(
     """Play `rule` on `models` for `horizon` rounds, `runs` times.
 
     truth: a hypothesis, None for a draw from the prior in each run, or an environment:
-        `Switch`, `Schedule`, `Means`, `Outcomes` or `Adversary`.
+        `Switch`, `Seasons`, `Schedule`, `Means`, `Outcomes` or `Adversary`.
     horizon: by default all the rounds of a truth given round by round, and otherwise 1,000.
     seed: with the run's number, decides a run; None picks one. Under one seed every rule meets
         the same truths and the same noise.
     delay: how many further decisions are made before an outcome is seen.
+    batch: decisions come this many at a time from one policy, which knows every outcome but those
+        of the `delay` decisions before it.
     n_jobs: joblib's number of workers, -1 for all cores. It does not affect the result.
     record: also keep every round's policy and outcome.
     summary: keep no actions, and the regret at 200 rounds only, whatever the horizon.
     progress: called with the number of rounds played so far, and the number in all.
     """
-    study = plan_study(rule, models, truth, horizon, seed, delay, record=record, summary=summary)
+    study = plan_study(
+        rule, models, truth, horizon, seed, delay, batch, record=record, summary=summary
+    )
     return run_study(study, runs, n_jobs, progress)
 
 
@@ -63,6 +67,7 @@ def plan_study(
     horizon: int | None,
     seed: int | None,
     delay: int,
+    batch: int,
     *,
     record: bool = False,
     summary: bool = False,
@@ -77,6 +82,7 @@ def plan_study(
     horizon = checks.whole(horizon, "horizon")
     if horizon > MAX_HORIZON:
         raise InputError(f"A horizon of {horizon:,} is too long; the limit is {MAX_HORIZON:,}.")
+    batch = min(checks.whole(batch, "batch"), horizon)
     return Study(
         as_rule(rule),
         models,
@@ -84,18 +90,11 @@ def plan_study(
         horizon,
         delay=checks.whole(delay, "delay", least=0),
         seed=as_seed(seed),
-        stride=-(-horizon // SUMMARY_COLUMNS) if summary else 1,
+        batch=batch,
+        stride=-(-horizon // (batch * SUMMARY_COLUMNS)) * batch if summary else 1,
         keeps_actions=not summary,
         keeps_policies=bool(record),
     )
-
-
-def as_rule(rule: Any) -> Rule:
-    if not isinstance(rule, Rule):
-        is_class = isinstance(rule, type) and issubclass(rule, Rule)
-        hint = f"{rule.__name__}(), with brackets" if is_class else "air.AMS()"
-        raise InputError(f"Expected a rule, such as {hint}, but got {rule!r}.")
-    return rule
 
 
 def as_seed(seed: int | None) -> int:

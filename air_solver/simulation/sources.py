@@ -2,6 +2,7 @@
 
 import functools
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from air_solver.hypotheses.base import Models, unsuited
 from air_solver.hypotheses.gaussian import GaussianArms, GaussianBandit, LinearGaussian
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.labels import Axis, success_of
-from air_solver.rules.sampling import sample
+from air_solver.rules.sampling import draw_actions, sample
 from air_solver.simulation.worlds import Possibilities
 
 MEMBERSHIP_TOLERANCE = 1e-8
@@ -35,12 +36,12 @@ class Source(ABC):
         )
 
     @abstractmethod
-    def draw(self, generator: np.random.Generator) -> Possibilities:
-        """One row, from the prior."""
+    def draw(self, generator: np.random.Generator, count: int = 1) -> tuple[Possibilities, Any]:
+        """So many draws from the prior: a table, and the row of each."""
 
     @abstractmethod
-    def draw_rival(self, generator: np.random.Generator, best: Array) -> Possibilities:
-        """One row from the prior, if possible one whose best action is not in the mask `best`."""
+    def draw_switch(self, generator: np.random.Generator) -> tuple[Possibilities, Any]:
+        """Two draws, of which the second has another best action if the prior allows one."""
 
     @abstractmethod
     def tabulate(self, means: Array, rewards: Array | None) -> Possibilities:
@@ -76,20 +77,15 @@ class FiniteSource(Source):
     def listed(self) -> tuple[Possibilities, Axis]:
         return Possibilities(self.models.likelihood, self.models.rewards), self.models.axes[0]
 
-    def draw(self, generator: np.random.Generator) -> Possibilities:
-        return self._draw(self.models.prior, generator)
+    def draw(self, generator: np.random.Generator, count: int = 1) -> tuple[Possibilities, Any]:
+        return self.listed()[0], draw_actions(self.models.prior, generator, count)[0]
 
-    def draw_rival(self, generator: np.random.Generator, best: Array) -> Possibilities:
-        rewards = self.models.rewards
-        differs = rewards[:, best].max(1) < rewards.max(1)
-        weights = self.models.prior * differs
-        if not weights.any():
-            return self.draw(generator)
-        return self._draw(weights / weights.sum(), generator)
-
-    def _draw(self, weights: Array, generator: np.random.Generator) -> Possibilities:
-        hypothesis = sample(weights, generator.random())
-        return self.listed()[0].rows(slice(hypothesis, hypothesis + 1))
+    def draw_switch(self, generator: np.random.Generator) -> tuple[Possibilities, Any]:
+        table, (first,) = self.draw(generator)
+        gaps, prior = self.models.gaps, self.models.prior
+        weights = prior * (gaps[:, gaps[first] == 0].min(1) > 0)
+        weights = weights / weights.sum() if weights.any() else prior
+        return table, [first, sample(weights, generator.random())]
 
     def tabulate(self, means: Array, rewards: Array | None) -> Possibilities:
         if len(self.models.outcomes) != 2:
@@ -159,15 +155,17 @@ class BanditSource(Source):
     def _rows(self, means: Array) -> Possibilities:
         """The rows with these (T, K) means."""
 
-    def draw(self, generator: np.random.Generator) -> Possibilities:
-        return self._rows(self.models.draw_means(generator)[None])
+    def draw(self, generator: np.random.Generator, count: int = 1) -> tuple[Possibilities, Any]:
+        means = [self.models.draw_means(generator) for _ in range(count)]
+        return self._rows(np.array(means)), range(count)
 
-    def draw_rival(self, generator: np.random.Generator, best: Array) -> Possibilities:
+    def draw_switch(self, generator: np.random.Generator) -> tuple[Possibilities, Any]:
+        first = self.models.draw_means(generator)
         for _ in range(self.RIVAL_DRAWS):
-            means = self.models.draw_means(generator)
-            if means[best].max() < means.max():
+            second = self.models.draw_means(generator)
+            if second[first == first.max()].max() < second.max():
                 break
-        return self._rows(means[None])
+        return self._rows(np.array([first, second])), [0, 1]
 
     def tabulate(self, means: Array, rewards: Array | None) -> Possibilities:
         if rewards is not None:

@@ -52,7 +52,8 @@ class Environment(ABC):
 
     def ruled_out(self, source: Source, horizon: int) -> bool:
         """Of a truth that is one hypothesis throughout: whether its prior is zero."""
-        return source.excludes(self.worlds(source, horizon)(np.random.default_rng(0)).first())
+        world = self.worlds(source, horizon)(np.random.default_rng(0))
+        return source.excludes(world.table.rows(world.schedule[:1]))
 
 
 Truth: TypeAlias = Environment | Key | None
@@ -68,7 +69,8 @@ def as_environment(truth: Truth) -> Environment:
         return Fixed(truth)
     raise InputError(
         "truth must be a hypothesis's label or position, None, or one of air.Switch(), "
-        f"air.Schedule(...), air.Means(...), air.Outcomes(...) and air.Adversary(); not {truth!r}."
+        "air.Seasons(), air.Schedule(...), air.Means(...), air.Outcomes(...) and "
+        f"air.Adversary(); not {truth!r}."
     )
 
 
@@ -79,7 +81,7 @@ class FromPrior(Environment):
     name = "fixed"
 
     def worlds(self, source: Source, horizon: int) -> Worlds:
-        return lambda generator: scheduled(source.draw(generator), [0])
+        return lambda generator: scheduled(*source.draw(generator))
 
 
 @dataclass(frozen=True)
@@ -115,19 +117,37 @@ class Switch(Environment):
 
     def worlds(self, source: Source, horizon: int) -> Worlds:
         last_before = round(self.at * horizon) - 1
-
-        def world(generator: np.random.Generator) -> World:
-            first = source.draw(generator)
-            second = source.draw_rival(generator, first.rewards[0] == first.rewards.max())
-            likelihood = np.concatenate([first.likelihood, second.likelihood])
-            rewards = np.concatenate([first.rewards, second.rewards])
-            both = Possibilities(likelihood, rewards, first.deviation)
-            return scheduled(both, [0, 1], last_before)
-
-        return world
+        return lambda generator: scheduled(*source.draw_switch(generator), last_before)
 
     def changes(self, source: Source, horizon: int) -> bool:
         return True
+
+
+@dataclass(frozen=True)
+class Seasons(Environment):
+    """So many spells of equal length, in each of which a fresh draw from the prior holds."""
+
+    count: int = 5
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "count", checks.whole(self.count, "count", most=1_000_000))
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return f"{self.count:,} season{'s' * (self.count > 1)}"
+
+    def worlds(self, source: Source, horizon: int) -> Worlds:
+        if self.count > horizon:
+            raise InputError(f"{self.name} do not fit in a horizon of {horizon:,} rounds.")
+        checks.require_memory(32.0 * self.count * len(source.actions.labels), self.name)
+        pace = self.count, horizon
+        return lambda generator: scheduled(*source.draw(generator, self.count), 0, pace)
+
+    def changes(self, source: Source, horizon: int) -> bool:
+        return self.count > 1
+
+    def ruled_out(self, source: Source, horizon: int) -> bool:
+        return False
 
 
 @dataclass(frozen=True)
@@ -148,7 +168,8 @@ class Adversary(Environment):
         def world(generator: np.random.Generator) -> World:
             comparator = named
             if comparator is None:
-                rewards = source.draw(generator).rewards[0]
+                table, (row,) = source.draw(generator)
+                rewards = table.rewards[row]
                 comparator = int(generator.choice(np.flatnonzero(rewards == rewards.max())))
             return adversarial(source.extremes(comparator), comparator)
 

@@ -5,7 +5,7 @@ is compiled once per rule.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,31 +24,31 @@ class Possibilities(NamedTuple):
     rewards: Array  # (M, K)
     deviation: Array = np.empty(0)  # (K,), of that noise
 
-    def rows(self, positions: Array | list[int] | slice) -> "Possibilities":
+    def rows(self, positions: Any) -> "Possibilities":
         return Possibilities(self.likelihood[positions], self.rewards[positions], self.deviation)
 
 
 class World(NamedTuple):
     table: Possibilities
-    schedule: Array  # the row of each round; empty for an adversary
-    offset: int  # the round at which the schedule starts. Its ends hold before and after it.
+    schedule: Array  # the row of each spell; empty for an adversary
+    # Round t lies in spell (t - offset) * pace[0] // pace[1]. The ends hold before and after.
+    offset: int
+    pace: tuple[int, int]
     comparator: int  # the action that regret is measured against, or HINDSIGHT
 
-    def first(self) -> Possibilities:
-        """The row of the first round."""
-        return self.table.rows(self.schedule[:1])
 
-
-def scheduled(table: Possibilities, schedule: Array | list[int], offset: int = 0) -> World:
+def scheduled(
+    table: Possibilities, schedule: Any, offset: int = 0, pace: tuple[int, int] = (1, 1)
+) -> World:
     """A world that plays the given rows in order."""
     schedule = np.array(schedule, np.int64)
     best = table.rewards[schedule[0]].argmax() if len(schedule) == 1 else HINDSIGHT
-    return World(Possibilities(*map(frozen, table)), schedule, offset, int(best))
+    return World(Possibilities(*map(frozen, table)), schedule, offset, pace, int(best))
 
 
 def adversarial(table: Possibilities, comparator: int) -> World:
     """A world that picks the row in which the policy loses most to `comparator`."""
-    return World(Possibilities(*map(frozen, table)), np.empty(0, np.int64), 0, comparator)
+    return World(Possibilities(*map(frozen, table)), np.empty(0, np.int64), 0, (1, 1), comparator)
 
 
 @formula
@@ -61,8 +61,11 @@ def respond(
     the actions played, and last by how much each round's best action is.
     """
     table, schedule = world.table, world.schedule
-    if len(schedule):
-        row = schedule[min(max(t - world.offset, 0), len(schedule) - 1)]
+    if len(schedule) == 1:
+        row = schedule[0]
+    elif len(schedule):
+        spell = (t - world.offset) * world.pace[0] // world.pace[1]
+        row = schedule[min(max(spell, 0), len(schedule) - 1)]
     else:
         row = _worst_row(table.rewards, policy, world.comparator)
     if table.likelihood.shape[2]:

@@ -10,7 +10,7 @@ import numpy as np
 from air_solver import checks
 from air_solver.arrays import Array
 from air_solver.errors import InputError
-from air_solver.games.game import POLICY_PINNED, Game, Pairs, Strategies, every_pair
+from air_solver.games.game import Game, Pairs, Strategies, every_pair
 from air_solver.games.problem import Problem
 from air_solver.solvers.solver import Search, Solver
 
@@ -35,8 +35,8 @@ class Conic(Solver):
 
     def formulate(self, problem: Problem) -> Any:
         """The `cvxpy.Problem` whose optimal value is `problem`'s. See its `var_dict["policy"]`."""
-        program = _Program(problem.game, 1.0, problem.policy, problem.pinned_mass())
-        program.assign(problem.game, problem.policy)
+        program = _Program(problem.game, 1.0, problem.pinned_mass())
+        program.assign(problem.game)
         return program.problem
 
     def memory(self, pairs: Pairs, capacity: int) -> float:
@@ -52,13 +52,15 @@ class Conic(Solver):
         programs: dict[bytes, _Program] = {}
 
         def search(game: Game, strategies: Strategies, tol: float, warm: bool) -> int:
-            policy = strategies.policy if game.pinned == POLICY_PINNED else None
-            shape = pairs.allowed.tobytes() + np.isfinite(game.log_reference).tobytes()
+            masks = pairs.allowed, np.isfinite(game.log_reference), [game.free > 0, game.free < 1]
+            shape = np.hstack(masks).tobytes()
+            # A forecast's pair, or a context's tables, are other constants each round.
+            shape += pairs.gaps.tobytes() + pairs.likelihood.tobytes()
             if shape not in programs:
                 programs.clear()
-                programs[shape] = _Program(game, float(np.ptp(pairs.gaps)) or 1.0, policy)
-            programs[shape].assign(game, policy)
-            return programs[shape].solve(self.backend, strategies)
+                programs[shape] = _Program(game, float(np.ptp(pairs.gaps)) or 1.0)
+            programs[shape].assign(game)
+            return programs[shape].solve(self.backend, game, strategies)
 
         return search
 
@@ -70,13 +72,11 @@ class _Program:
             regret[pair] @ policy + gamma * (log q[s] + sum(likelihood[m] * cost[s])) <= value,
         where cost[s, a, o] >= policy[a] * -log Q(s | a, o), a relative entropy in policy * Q.
 
-    The belief is the multiplier of the pairs' constraints. Gamma, the reference and a pinned
-    policy are parameters, so CVXPY compiles an episode's program once.
+    The belief is the multiplier of the pairs' constraints. Gamma, the reference and the floor
+    are parameters, so CVXPY compiles an episode's program once.
     """
 
-    def __init__(
-        self, game: Game, unit: float, policy: Array | None, belief: Array | None = None
-    ) -> None:
+    def __init__(self, game: Game, unit: float, belief: Array | None = None) -> None:
         import cvxpy as cp
         from scipy import sparse
 
@@ -89,13 +89,14 @@ class _Program:
 
         value = cp.Variable(name="value")
         self.policy = cp.Variable(len(pairs.allowed), nonneg=True, name="policy")
-        self.pinned = None if policy is None else cp.Parameter(len(policy), name="pinned policy")
-        if self.pinned is not None:
-            constraints = [self.policy == self.pinned]
+        self.floor = cp.Parameter(len(pairs.allowed), name="floor")
+        if game.free == 0:
+            constraints = [self.policy == self.floor]
         else:
             constraints = [cp.sum(self.policy) == 1]
+            constraints += [self.policy >= self.floor] if game.free < 1 else []
             constraints += [] if pairs.allowed.all() else [self.policy[~pairs.allowed] == 0]
-        payoff = regret / unit @ self.policy
+        payoff = regret[:, : len(pairs.allowed)] / unit @ self.policy
 
         self.gamma = cp.Parameter(nonneg=True, name="gamma")
         self.offset = cp.Parameter(len(self.live), name="gamma * log reference")
@@ -117,13 +118,12 @@ class _Program:
         self.bound = (payoff if belief is None else belief @ payoff) <= value
         self.problem = cp.Problem(cp.Minimize(value), [self.bound, *constraints])
 
-    def assign(self, game: Game, policy: Array | None) -> None:
+    def assign(self, game: Game) -> None:
         self.gamma.value = game.gamma / self.unit
         self.offset.value = game.gamma / self.unit * game.log_reference[self.live]
-        if self.pinned is not None and policy is not None:
-            self.pinned.value = policy.copy()
+        self.floor.value = game.floor.copy()
 
-    def solve(self, backend: str, strategies: Strategies) -> int:
+    def solve(self, backend: str, game: Game, strategies: Strategies) -> int:
         """Fill in `strategies`; with uniform ones wherever the solver gave no numbers."""
         import cvxpy as cp
 
@@ -137,9 +137,9 @@ class _Program:
             for variable in (*self.problem.variables(), *self.bound.dual_variables):
                 variable.value = None
         policy, belief, log_posterior = strategies
-        if self.pinned is None:
-            policy[:] = _positive(self.policy.value, policy.shape) * self.pairs.allowed
-            policy /= policy.sum()
+        above = None if self.policy.value is None else self.policy.value - game.floor
+        shares = _positive(above, policy.shape) * self.pairs.allowed
+        policy[:] = game.floor + game.free * shares / shares.sum()
         mass = _positive(self.bound.dual_value, self.index.shape)
         belief.starts[:] = np.searchsorted(self.index, np.arange(len(belief.starts)))
         belief.hypotheses[: len(mass)] = self.hypotheses

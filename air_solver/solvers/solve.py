@@ -8,7 +8,7 @@ import numpy as np
 
 from air_solver.errors import ConvergenceError, InputError
 from air_solver.games.arms.game import ArmsGame
-from air_solver.games.game import BELIEF_PINNED, Game, Strategies
+from air_solver.games.game import Game, Strategies
 from air_solver.games.problem import Problem
 from air_solver.games.solution import ListedSolution, Solution, best_reply
 from air_solver.solvers.arms.solve import solve_arms
@@ -62,15 +62,13 @@ def choose_solver(solver: Solver | None) -> Solver:
 @functools.singledispatch
 def _search(game: Game, problem: Problem, solver: Solver, tol: float, warm_start: Any) -> Solution:
     """The best solution found, whether or not its gap is within `tol`."""
-    if game.pinned == BELIEF_PINNED:
+    if problem.belief is not None:
         return best_reply(problem)
     strategies = solver.allocate(game.pairs)
     if warm_start is not None:
         if not isinstance(solver, Newton):
             warnings.warn(f"{type(solver).__name__} does not use warm_start.", stacklevel=4)
         _carry_over(warm_start, problem, solver.pairs_per_index(game.pairs), strategies)
-    if problem.policy is not None:
-        strategies.policy[:] = problem.policy
     steps = solver.prepare(game.pairs)(game, strategies, tol, warm_start is not None)
     return ListedSolution(problem, strategies, steps)
 
@@ -85,7 +83,8 @@ def _carry_over(start: Any, problem: Problem, limit: int, strategies: Strategies
             f"warm_start must be a Solution on a like class, not {type(start).__name__}."
         )
     old, new = start.problem.game, problem.game
-    if (old.pairs.kind, old.pairs.gaps.shape) != (new.pairs.kind, new.pairs.gaps.shape):
+    shapes = {(x.pairs.kind, x.pairs.gaps.shape, len(x.log_reference)) for x in (old, new)}
+    if len(shapes) > 1:
         raise InputError(f"warm_start solves {start.problem!r}, which is unlike {problem!r}.")
     index, hypotheses, mass = start.support()
     order = np.lexsort((-mass, index))
@@ -95,5 +94,5 @@ def _carry_over(start: Any, problem: Problem, limit: int, strategies: Strategies
     belief = strategies.belief
     belief.starts[:] = np.searchsorted(index[order], np.arange(len(belief.starts)))
     belief.hypotheses[: len(order)], belief.mass[: len(order)] = hypotheses[order], mass[order]
-    strategies.policy[:] = start.policy
+    strategies.policy[:] = start.policy - old.floor + new.floor
     follow_reference(belief, old.log_reference, new.log_reference)

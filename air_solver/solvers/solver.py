@@ -11,11 +11,11 @@ import numpy as np
 
 from air_solver import checks
 from air_solver.games.game import (
-    FREE,
     Game,
     Pairs,
     Strategies,
     count_room,
+    matrix_game_on,
     matrix_pairs,
     new_strategies,
 )
@@ -23,9 +23,8 @@ from air_solver.games.game import (
 Search = Callable[[Game, Strategies, float, bool], int]
 """search(game, strategies, tol, warm) overwrites `strategies`, and returns the steps it took.
 
-If `warm`, they hold a nearby game's solution, and a pinned policy is always there already.
-The search need not succeed, as the certificate judges what it leaves, but it must leave
-distributions.
+If `warm`, they hold a nearby game's solution. The search need not succeed, as the certificate
+judges what it leaves, but it must leave distributions, and a policy that keeps to the floor.
 """
 
 
@@ -56,11 +55,11 @@ class Solver(ABC):
 
     def allocate(self, pairs: Pairs, capacity: int | None = None) -> Strategies:
         """Empty strategies, or an `InputError` if a search would not fit in memory."""
-        capacity = capacity or count_room(pairs, self.pairs_per_index(pairs))
+        capacity = capacity or count_room(pairs.spans, self.pairs_per_index(pairs))
         posteriors = 8.0 * len(pairs.comparator) * pairs.likelihood.shape[1]
         size = self.memory(pairs, capacity) + 4 * posteriors
         if size > checks.SMALL_MEMORY:
-            shape = *pairs.gaps.shape, max(pairs.outcomes, 1)
+            shape = len(pairs.gaps), len(pairs.allowed), max(pairs.outcomes, 1)
             what = "{:,} hypotheses × {:,} actions × {:,} outcomes".format(*shape)
             checks.require_memory(size, f"{type(self).__name__} on {what}")
         return new_strategies(pairs, capacity)
@@ -90,5 +89,4 @@ class CompiledSolver(Solver):
 @functools.cache
 def _specialised(kernel: Any) -> Any:
     pairs = matrix_pairs(np.zeros((1, 1)), np.ones(1, np.bool_))
-    game = Game(pairs, np.zeros(1), 0.0, FREE)
-    return kernel.specialised(game, new_strategies(pairs, 1), 0.0, False, 0)
+    return kernel.specialised(matrix_game_on(pairs), new_strategies(pairs, 1), 0.0, False, 0)

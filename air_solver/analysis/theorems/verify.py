@@ -18,6 +18,7 @@ from air_solver.hypotheses.base import Models, expect
 from air_solver.hypotheses.gaussian import LinearGaussian
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.rules.e2d import E2D
+from air_solver.rules.guarded import Guarded
 from air_solver.rules.minimax import AMS, APS, MAMS, MAPS
 from air_solver.rules.rule import Rule
 from air_solver.simulation.workers import Progress
@@ -108,7 +109,7 @@ def _statements(rules: Sequence[Rule] | None) -> list[tuple[Statement, Sequence[
     def general(*statements: Statement) -> list[tuple[Statement, Sequence[str]]]:
         return [(statement, _GENERAL) for statement in statements]
 
-    certified = AMS(), AMS(environment="stochastic"), APS(), MAMS(), MAPS(), E2D()
+    certified = AMS(), AMS(environment="stochastic"), Guarded(), APS(), MAMS(), MAPS(), E2D()
     return [
         *general(information.gain_forms, *adversarial.AIR_AND_RATIO, *bayesian.RATIO_BOUND),
         *general(*information.THOMPSON),
@@ -117,7 +118,7 @@ def _statements(rules: Sequence[Rule] | None) -> list[tuple[Statement, Sequence[
         *((statement, ["one-sparse"]) for statement in bayesian.ONE_SPARSE),
         (beta.conditional_means, ["Beta arms"]),
         *general(lower.minimax_is_bayes),
-        *general(*adversarial.certificates(rules or certified, rules or certified[:2])),
+        *general(*adversarial.certificates(rules or certified, rules or certified[:3])),
         *general(*adversarial.REGRET_BOUNDS, *lower.LOWER_BOUNDS),
     ]
 

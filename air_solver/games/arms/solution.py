@@ -7,19 +7,35 @@ import numpy as np
 from air_solver import checks
 from air_solver.arrays import Array
 from air_solver.games.air import AIR
-from air_solver.games.arms.game import OTHER, OWN, ArmsStrategies
+from air_solver.games.arms.game import FORECAST, OTHER, OWN, ArmsGame, ArmsStrategies
 from air_solver.games.solution import Solution
+from air_solver.hypotheses.base import Models
 
 
 class ArmsBelief(NamedTuple):
     """Arm c is the comparator with probability `weights[c]`; all arrays are (K,).
 
-    Then its rate is `own[c]`, and each other arm a's is `other[a]`.
+    Then its rate is `own[c]`, and each other arm a's is `other[a]`. Any weight that is
+    left over is the forecast's.
     """
 
     weights: Array
     own: Array
     other: Array
+
+
+class ArmsAIR(AIR):
+    """The game that a rule posed. If it has a forecast, that is its last index.
+
+    forecast, advice: (K,), the rates and the comparator of that index's one pair.
+    """
+
+    def __init__(self, arms: Models, eta: float, game: ArmsGame) -> None:
+        pinned = game.floor.sum() > 1 - 1e-12
+        held: Any = {"policy" if pinned else "floor": game.floor}
+        super().__init__(arms, eta, allowed=game.allowed, **held)
+        self.game, self.forecast, self.advice = game, game.forecast, game.advice
+        self._indices += bool(game.log_reference[-1] > -np.inf)
 
 
 class ArmsSolution(Solution):
@@ -38,7 +54,7 @@ class ArmsSolution(Solution):
         tight: bool = False,
     ) -> None:
         """`tight` takes each comparator's slack out of the update rule, as the rules do."""
-        self._slack = problem.eta * (upper - strategies.values[:-1]) if tight else None
+        self._slack = problem.eta * (upper - strategies.values) if tight else None
         self.problem, self.lower, self.upper, self.steps = problem, lower, upper, steps
         self.strategies, self.point, self.policy = strategies, point, strategies.policy
         rates = strategies.rates
@@ -60,10 +76,11 @@ class ArmsSolution(Solution):
 
     def _log_posteriors(self, action: int) -> Array:
         strategies = self.strategies
-        log_weights = (self.problem.game.log_reference + strategies.drift)[:-1]
-        logs = log_weights + strategies.tilt[action, :, OTHER, None]
-        logs[:, action] += strategies.tilt[action, :, OWN]
+        log_reference, tilt = self.problem.game.log_reference, strategies.tilt[action]
+        logs = log_reference + strategies.drift + tilt[:, OTHER, None]
+        logs[:, action] += tilt[:, OWN]
+        logs[:, -1] += tilt[:, FORECAST]
         if self._slack is not None:
-            logs -= np.where(self.problem.allowed, self._slack, 0)
+            logs -= np.where(log_reference > -np.inf, self._slack, 0)
             logs -= np.logaddexp.reduce(logs, axis=1, keepdims=True)
-        return logs
+        return logs[:, : len(self.problem.log_reference)]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from air_solver.errors import InputError
+from air_solver.games.index import Index
 from air_solver.rules.catalogue import RULES
 from air_solver.rules.rule import Rule
 from air_solver.solvers.conic import Conic
@@ -20,9 +21,14 @@ SOLVERS: dict[str, Any] = {"newton": Newton, "mirror-descent": MirrorDescent, "c
 def describe_rule(rule: Rule) -> dict[str, Any]:
     """A built-in rule's name and settings, for JSON; of any other, only the name of its class."""
     for name, cls in RULES.items():
-        if type(rule) is cls:
+        if type(rule) is cls and _is_built_in(rule):
             return {"name": name, "settings": _settings(rule)}
     return {"custom": type(rule).__name__}
+
+
+def _is_built_in(rule: Rule) -> bool:
+    inner = getattr(rule, "rule", None)
+    return type(rule) in RULES.values() and (inner is None or _is_built_in(inner))
 
 
 def _settings(owner: Any) -> dict[str, Any]:
@@ -33,6 +39,12 @@ def _plain(value: Any) -> Any:
     for name, cls in SOLVERS.items():
         if type(value) is cls:
             return {"solver": name, "settings": _settings(value)}
+    if isinstance(value, Rule):
+        return {"rule": describe_rule(value)}
+    if isinstance(value, Index):
+        return {"index": _settings(value)}
+    if isinstance(value, dict):
+        return {"labelled": list(map(_plain, value.items()))}
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, list | tuple):
@@ -44,7 +56,11 @@ def _plain(value: Any) -> Any:
 
 def build_rule(description: Mapping[str, Any]) -> Rule:
     """The inverse of `describe_rule`, for a built-in rule."""
-    return RULES[description["name"]](**_restored(description["settings"]))
+    return RULES[description["name"]](**_fields(description["settings"]))
+
+
+def _fields(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _restored(value) for name, value in settings.items()}
 
 
 def _restored(value: Any) -> Any:
@@ -52,6 +68,10 @@ def _restored(value: Any) -> Any:
         return tuple(map(_restored, value))
     if not isinstance(value, dict):
         return value
-    if value.keys() == {"solver", "settings"}:
-        return SOLVERS[value["solver"]](**_restored(value["settings"]))
-    return {name: _restored(item) for name, item in value.items()}
+    if "rule" in value:
+        return build_rule(value["rule"])
+    if "index" in value:
+        return Index(**_fields(value["index"]))
+    if "labelled" in value:
+        return dict(_restored(value["labelled"]))
+    return SOLVERS[value["solver"]](**_fields(value["settings"]))

@@ -56,11 +56,18 @@ def read_memory(
     """
     seen = np.array(tally.seen, float)
     plays = seen.sum(1)
+    sums = np.column_stack([plays, seen[:, -1]])
+    if any(name.endswith("moments.counts") for name in fresh):
+        sums = np.column_stack([seen[:, 0], seen[:, 0] * seen[:, 1]])
     found = dict(stored)
     if "uppers" in stored:
         found["spent"], found["uncertified"] = stored["totals"][:, None]
+    for old, new in {"log_weights": "log_joint", "mean": "mean", "root": "root"}.items():
+        if old in stored and any(name.startswith("posterior.") for name in fresh):
+            found[new] = found.pop(old)[None]  # they have gained an axis, for the rate of drift
     derived = {
-        "marginals.counts": seen[:, ::-1],
+        "evidence.sums": sums,
+        "posterior.sums": sums[None],
         "ranges.spells": np.stack(np.broadcast_arrays(plays[:, None], seen), axis=-1),
         "ranges.plays": plays,
     }

@@ -17,8 +17,9 @@ from air_solver.compiling.decorators import step
 from air_solver.compiling.parts import Kept
 from air_solver.games.game import best_allowed
 from air_solver.hypotheses.base import Models
+from air_solver.rules.floor import Floor, FlooredRule
 from air_solver.rules.payoffs import unit_losses
-from air_solver.rules.rule import Guarantee, Rule, compiled_state
+from air_solver.rules.rule import Guarantee, compiled_state
 
 MAX_NEWTON_STEPS = 50
 
@@ -30,6 +31,7 @@ class ImportanceState(NamedTuple):
     losses: Array  # (K, O)
     tsallis: bool
     excess: Array  # (K,), scratch
+    floor: Floor
 
     def plan(self, round: Round, policy: Array) -> None:
         estimates, t = self.estimates, self.observations[0] + 1
@@ -43,6 +45,7 @@ class ImportanceState(NamedTuple):
             for a in range(len(policy)):
                 policy[a] = math.exp(-eta * self.excess[a])
         normalise_weights(policy)
+        self.floor.mix(round.allowed, policy)
 
     def update(self, feedback: Feedback, memo: Array) -> bool:
         loss = self.losses[feedback.action, int(feedback.outcome)]
@@ -71,17 +74,19 @@ def _tsallis_weights(excess: Array, t: float, weights: Array) -> None:
         x += total * (math.sqrt(total) - 1) / cubes
 
 
-class _ImportanceWeighted(Rule):
+class _ImportanceWeighted(FlooredRule):
     uses_prior, uses_hypotheses, pools_outcomes = False, False, True
 
     def start(self, models: Models) -> Any:
         estimates, excess = np.zeros((2, len(models.actions)))
         losses, tsallis = unit_losses(models, self.name), isinstance(self, TsallisINF)
-        return ImportanceState(estimates, np.zeros(1), losses, tsallis, excess)
+        return ImportanceState(
+            estimates, np.zeros(1), losses, tsallis, excess, self.floor_on(models)
+        )
 
     @property
     def guarantee(self) -> Guarantee:
-        return "adversarial"
+        return self._unless_floored("adversarial")
 
 
 @dataclass(frozen=True)
@@ -95,4 +100,4 @@ class TsallisINF(_ImportanceWeighted):
 
     @property
     def name(self) -> str:
-        return "Tsallis-INF"
+        return self._named("Tsallis-INF")

@@ -13,8 +13,9 @@ from air_solver.bayes.posterior import Feedback, Round
 from air_solver.compiling.parts import Kept
 from air_solver.games.game import share_among_best
 from air_solver.hypotheses.base import Models
+from air_solver.rules.floor import Floor, FlooredRule
 from air_solver.rules.payoffs import revealed_payoffs
-from air_solver.rules.rule import Guarantee, Rule, compiled_state
+from air_solver.rules.rule import Guarantee, compiled_state
 
 
 @compiled_state
@@ -25,6 +26,7 @@ class AveragesState(NamedTuple):
     scales: Scales
     noise: Array  # (K,) variances
     hopes: Array  # (K,), scratch
+    floor: Floor
 
     def plan(self, round: Round, policy: Array) -> None:
         counts, totals, _ = self.moments
@@ -35,6 +37,7 @@ class AveragesState(NamedTuple):
             hope = (totals[a] + math.sqrt(width * self.noise[a] * count)) / count
             self.hopes[a], policy[a] = hope if count else math.inf, 0.0
         share_among_best(self.hopes, round.allowed, 1.0, policy)
+        self.floor.mix(round.allowed, policy)
 
     def update(self, feedback: Feedback, memo: Array) -> bool:
         action, outcome = feedback.action, feedback.outcome
@@ -43,14 +46,14 @@ class AveragesState(NamedTuple):
         return True
 
 
-class _ByAverages(Rule):
+class _ByAverages(FlooredRule):
     uses_prior, uses_hypotheses, pools_outcomes = False, False, True
     exploration: float = 0.0
 
     def start(self, models: Models) -> Any:
         payoffs, count = np.array(revealed_payoffs(models, self.name)), len(models.actions)
         scales = scales_of(models)
-        scratch = scales.noise.copy(), np.zeros(count)
+        scratch = scales.noise.copy(), np.zeros(count), self.floor_on(models)
         return AveragesState(
             Moments.empty(count), payoffs, float(self.exploration), scales, *scratch
         )
@@ -68,10 +71,11 @@ class UCB(_ByAverages):
 
     def __post_init__(self) -> None:
         checks.positive(self.exploration, "exploration")
+        super().__post_init__()
 
     @property
     def guarantee(self) -> Guarantee:
-        return "stochastic" if self.exploration > 0.5 else "none"
+        return self._unless_floored("stochastic") if self.exploration > 0.5 else "none"
 
 
 @dataclass(frozen=True)

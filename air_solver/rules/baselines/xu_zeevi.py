@@ -1,7 +1,6 @@
 """Xu and Zeevi's closed-form simplification of adaptive posterior sampling."""
 
 import math
-import numbers
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,11 +11,10 @@ from air_solver.algebra.vectors import normalise_weights
 from air_solver.arrays import Array
 from air_solver.bayes.posterior import Feedback, Round
 from air_solver.compiling.parts import Kept
-from air_solver.errors import InputError
 from air_solver.hypotheses.arms import IndependentArms
 from air_solver.hypotheses.base import Models, expect
-from air_solver.labels import shown
-from air_solver.rules.rule import Rule, compiled_state
+from air_solver.rules.floor import Floor, FlooredRule
+from air_solver.rules.rule import compiled_state
 
 
 @compiled_state
@@ -24,12 +22,14 @@ class XuZeeviState(NamedTuple):
     weights: Kept[Array]  # (K,), a distribution
     eta: float
     mixing: float
+    floor: Floor
 
     def plan(self, round: Round, policy: Array) -> None:
         for a in range(len(policy)):
             # Without mixing, every allowed weight may have underflowed.
             policy[a] = max(self.weights[a], 1e-300) if round.allowed[a] else 0.0
         normalise_weights(policy)
+        self.floor.mix(round.allowed, policy)
 
     def update(self, feedback: Feedback, memo: Array) -> bool:
         """Move the arm's odds as the closed form moves those with which it was played."""
@@ -52,7 +52,7 @@ class XuZeeviState(NamedTuple):
 
 
 @dataclass(frozen=True)
-class XuZeevi(Rule):
+class XuZeevi(FlooredRule):
     """Play by weights, and set the played arm's weight p to a closed form, rescaling the rest:
 
         (1 - e^-eta) / (1 - e^(-eta/p)) on a success,    (e^eta - 1) / (e^(eta/p) - 1) on a failure.
@@ -68,16 +68,17 @@ class XuZeevi(Rule):
 
     def __post_init__(self) -> None:
         checks.positive(self.eta, "eta")
-        if not (isinstance(self.mixing, numbers.Real) and 0 <= self.mixing <= 1):
-            raise InputError(f"mixing must be a number from 0 to 1, not {shown(self.mixing)}.")
+        checks.fraction(self.mixing, "mixing")
+        super().__post_init__()
 
     def start(self, models: Models) -> Any:
         count = len(expect(models, IndependentArms, f"Unlike APS, {self.name}").actions)
-        return XuZeeviState(np.full(count, 1 / count), float(self.eta), float(self.mixing))
+        settings = float(self.eta), float(self.mixing), self.floor_on(models)
+        return XuZeeviState(np.full(count, 1 / count), *settings)
 
     @property
     def name(self) -> str:
-        return "Xu-Zeevi"
+        return self._named("Xu-Zeevi")
 
     def weights(self, state: Any) -> tuple[str, Array] | None:
         return "action", state.weights.copy()

@@ -1,11 +1,31 @@
 """What a rule's game is."""
 
-from typing import Protocol
+import math
+from typing import NamedTuple, Protocol
 
 from air_solver.arrays import Array
-from air_solver.bayes.posterior import Feedback, Round
+from air_solver.bayes.posterior import Feedback, Forecast, Round
+from air_solver.compiling.decorators import formula
+from air_solver.games.index import Index
 from air_solver.games.solution import Solution
 from air_solver.hypotheses.base import Models
+from air_solver.solvers.solver import Solver
+
+
+class Brief(NamedTuple):
+    """Which game a rule wants."""
+
+    rule: str  # its name, for messages
+    kind: int
+    solver: Solver
+    indices: tuple[Index, ...] | None = None
+    forecast: bool = False
+
+
+@formula
+def swing_of(mean: float, square: float, decisions: float) -> float:
+    """Of a sum of so many steps, each with this mean and mean square."""
+    return decisions * max(mean, 0.0) + math.sqrt(decisions * max(square, 0.0))
 
 
 class RoundGame(Protocol):
@@ -14,6 +34,10 @@ class RoundGame(Protocol):
     @property
     def log_reference(self) -> Array:
         """One entry per index. `pose` marks those in the game, and a `Reference` fills them in."""
+
+    @property
+    def floor(self) -> Array:
+        """(K,), which the rule writes before each solve."""
 
     @property
     def memo_size(self) -> int: ...
@@ -26,11 +50,26 @@ class RoundGame(Protocol):
     def damped(self) -> bool:
         """See `Reference.learning_rate`."""
 
-    def pose(self, round: Round) -> None:
-        """Set up the round's pairs, with a `log_reference` of 0 for each index that has any."""
+    def pose(self, round: Round) -> bool:
+        """Set up the round's pairs, with a `log_reference` of 0 for each index that has any.
 
-    def solve(self, eta: float, pinned: bool, tol: float, policy: Array) -> tuple[float, float]:
-        """Write the policy, and return the bracket. If `pinned`, the policy plays the reference."""
+        False if none has.
+        """
+
+    def foresee(self, forecast: Forecast, advice: Array) -> None:
+        """After `pose`, in a game with a forecast: its last index's hypothesis and comparator."""
+
+    def raise_floor(self, share: float, first: int) -> None:
+        """Play the comparators of the indices from `first` on, each with `share` of its weight."""
+
+    def solve(self, eta: float, tol: float, policy: Array) -> tuple[float, float]:
+        """Write the policy, and return the bracket."""
+
+    def regret_of(self, weights: Array) -> float:
+        """What playing the actions with these weights loses, under the belief just found."""
+
+    def swing(self, eta: float, upper: float, decisions: float) -> float:
+        """About how far so many outcomes, drawn from the forecast, could move an action's log q."""
 
     def write_scores(self, action: int, eta: float, upper: float, memo: Array) -> None:
         """Keep what `credit` needs to score any outcome of this action."""
@@ -41,7 +80,5 @@ class RoundGame(Protocol):
     def weights(self) -> tuple[str, Array]:
         """In Python: what the indices are, and the reference over them."""
 
-    def solution(
-        self, models: Models, eta: float, pinned: bool, lower: float, upper: float
-    ) -> Solution:
+    def solution(self, models: Models, eta: float, lower: float, upper: float) -> Solution:
         """In Python: a copy of what `solve` found."""

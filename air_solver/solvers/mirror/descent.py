@@ -20,12 +20,13 @@ from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, kernel, routine, step
 from air_solver.compiling.interrupt import check_interrupt
 from air_solver.compiling.parts import part
-from air_solver.games.certificate import guaranteed
-from air_solver.games.game import FREE, Belief, Game, Pairs, Strategies
+from air_solver.games.game import Belief, Game, Pairs, Strategies
 from air_solver.games.terms import (
+    at_vertices,
     backdrop,
     count_pairs,
     infer,
+    least_allowed,
     pair_gradient,
     span,
     starting_mass,
@@ -54,7 +55,7 @@ def descend(game: Game, strategies: Strategies, tol: float, warm: bool, steps: i
     """Overwrite `strategies`, and return the number of steps tried."""
     state = _start(game, strategies)
     belief = strategies.belief
-    reply = new_reply(game, strategies.policy, belief.starts)
+    reply = new_reply(game, belief.starts)
     extra = backdrop(game.gamma, game.pairs.outcomes, tol)
     smoothness, total, gap = 1e3 * tol + 0.1 * game.gamma, 0.0, math.inf
     for count in range(1, steps + 1):  # noqa: B007
@@ -137,7 +138,8 @@ def _try_step(
         predicted += blend.mass[j] * reply.by_pair[j]
     infer(game.pairs, blend, 0.0, state.joint, state.marginal, state.scratch)
     value_actions(game, blend, state.joint, state.scratch, state.marginal, state.by_action)
-    lower = guaranteed(game, reply.policy, state.by_action)
+    at_vertices(game, state.by_action)
+    lower = least_allowed(state.by_action, game.pairs.allowed)
     return lower, predicted - dot(reply.policy, state.by_action)
 
 
@@ -152,7 +154,7 @@ def _accept(game: Game, belief: Belief, length: float, state: Descent, reply: Re
         most = max(most, state.earned[j])
     assign(state.leader.log_mass, reply.tilted.log_mass)
     for a in range(len(state.played)):
-        weight = length * (reply.policy[a] + 1e-200)
+        weight = length * (game.floor[a] + game.free * reply.policy[a] + 1e-200)
         state.played[a] += weight
         for s in range(len(state.scored)):
             for d in range(a * game.pairs.outcomes, (a + 1) * game.pairs.outcomes):
@@ -165,8 +167,8 @@ def _average(game: Game, state: Descent, total: float, strategies: Strategies) -
     """The mean policy, and the geometric mean of the posteriors, which normalising only helps."""
     policy, _, log_posterior = strategies
     for a in range(len(policy)):
-        if game.pinned == FREE:
-            policy[a] = state.played[a] / total if game.pairs.allowed[a] else 0.0
+        moves = game.free > 0 and game.pairs.allowed[a]
+        policy[a] = max(state.played[a] / total if moves else 0.0, game.floor[a])
     for d in range(log_posterior.shape[1]):
         for s in range(len(log_posterior)):
             log_posterior[s, d] = state.scored[s, d] / state.played[d // game.pairs.outcomes]

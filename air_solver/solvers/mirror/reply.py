@@ -15,7 +15,7 @@ from air_solver.algebra.product import clear, padded, subtract_multiple, subtrac
 from air_solver.algebra.vectors import dot, normalise_weights
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, routine, step
-from air_solver.games.game import FREE, Game
+from air_solver.games.game import Game
 from air_solver.games.terms import least_allowed, span
 
 
@@ -29,7 +29,7 @@ class Leader(NamedTuple):
 
 class Reply(NamedTuple):
     inertia: float
-    policy: Array
+    policy: Array  # over the vertices, which are the actions if there is no floor
     gradient: Array  # a row per pair, then one per index for their mean; column K is all ones
     by_pair: Array  # gradient @ policy
     tilted: Leader
@@ -41,15 +41,15 @@ class Reply(NamedTuple):
 
 
 @routine
-def new_reply(game: Game, pinned_policy: Array, starts: Array) -> Reply:
-    actions, indices, size = len(pinned_policy), len(starts) - 1, starts[-1]
+def new_reply(game: Game, starts: Array) -> Reply:
+    actions, indices, size = len(game.floor), len(starts) - 1, starts[-1]
     policy, gradient = np.empty(actions), np.zeros((size + indices, padded(actions + 1)))
     count, scale = game.pairs.allowed.sum(), 1e-300
     for a in range(actions):
         for m in range(len(game.pairs.gaps)):
             scale = max(scale, abs(game.pairs.gaps[m, a]))
     for a in range(actions):
-        policy[a] = game.pairs.allowed[a] / count if game.pinned == FREE else pinned_policy[a]
+        policy[a] = game.pairs.allowed[a] / count
     for j in range(size):
         gradient[j, actions] = 1.0
     return Reply(
@@ -114,7 +114,7 @@ def reply_to(game: Game, leader: Leader, length: float, slop: float, reply: Repl
     """Move `reply.policy` to within `slop` of the minimum, and say whether that succeeded."""
     policy, actions = reply.policy, len(reply.policy)
     objective = _tilt(leader, length, reply)
-    if game.pinned != FREE:
+    if game.free == 0:
         return True
     for _ in range(30):
         _take_moments(reply)

@@ -11,10 +11,9 @@ from typing import NamedTuple
 from air_solver.algebra.vectors import assign
 from air_solver.compiling.decorators import formula, kernel, passage, routine, step
 from air_solver.compiling.interrupt import check_interrupt
-from air_solver.games.certificate import guaranteed
 from air_solver.games.game import Game, Strategies
 from air_solver.games.response import new_response
-from air_solver.games.terms import backdrop, count_pairs
+from air_solver.games.terms import backdrop, count_pairs, least_allowed
 from air_solver.solvers.newton.advance import Move, advance, new_move
 from air_solver.solvers.newton.iterate import Inference, Point, evaluate, new_inference, new_point
 from air_solver.solvers.newton.start import loosen, seed, spread_evenly, widen
@@ -77,7 +76,7 @@ def _new_workspace(game: Game) -> Workspace:
         largest,
         new_point(actions, indices, capacity),
         new_point(actions, indices, capacity),
-        new_inference(indices, pairs.likelihood.shape[1]),
+        new_inference(actions, indices, pairs.likelihood.shape[1]),
         new_system(game, capacity, largest),
         new_move(actions + capacity),
     )
@@ -103,7 +102,7 @@ def _attempt(
     age = 0  # steps since the slacks were set
     for count in range(steps + 1):
         upper = evaluate(game, point, extra, inference)
-        lower = guaranteed(game, point.primal[: point.actions], point.value)
+        lower = least_allowed(point.value, game.pairs.allowed)
         gap = inner_gap = upper - lower
         complete = point.starts[-1] == all_pairs
         # A warm start's first steps would price pairs against a policy that is about to move.
@@ -156,7 +155,7 @@ def _appetite(game: Game, workspace: Workspace, careful: bool) -> tuple[int, int
 @step
 def _publish(point: Point, inference: Inference, strategies: Strategies) -> None:
     policy, (starts, hypotheses, mass), log_posterior = strategies
-    assign(policy, point.primal)
+    assign(policy, inference.policy)
     assign(starts, point.starts)
     for j in range(starts[-1]):
         hypotheses[j], mass[j] = point.hypotheses[j], point.primal[point.actions + j]

@@ -2,10 +2,11 @@
 
 Both players' variables lie in one vector, the K actions first and then the working pairs:
 
-    primal = (policy, mass)      slack = (an action's value - lower, upper - a pair's value)
+    primal = (shares, mass)      slack = (an action's value - lower, upper - a pair's value)
 
-At the saddle point primal * slack = 0. A barred action, or any under a pinned policy, is fixed:
-its slack is 0 and its entries are skipped.
+The policy is the floor, plus what it leaves times the shares. An action's value is that of its
+vertex. At the saddle point primal * slack = 0. A barred action, or any under a pinned policy, is
+fixed: its slack is 0 and its entries are skipped.
 """
 
 import math
@@ -16,8 +17,16 @@ import numpy as np
 from air_solver.algebra.vectors import normalise_weights
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, routine, step
-from air_solver.games.game import FREE, Belief, Game
-from air_solver.games.terms import infer, pair_value, span, value_actions, weigh_cells, weigh_scores
+from air_solver.games.game import Belief, Game
+from air_solver.games.terms import (
+    at_vertices,
+    infer,
+    pair_value,
+    span,
+    value_actions,
+    weigh_cells,
+    weigh_scores,
+)
 
 
 class Point(NamedTuple):
@@ -36,6 +45,7 @@ class Inference(NamedTuple):
     joint: Array
     marginal: Array
     log_posterior: Array
+    policy: Array
     cell_weights: Array  # gamma * policy
     scratch: Array  # one entry per cell
 
@@ -49,9 +59,10 @@ def new_point(actions: int, indices: int, capacity: int) -> Point:
 
 
 @routine
-def new_inference(indices: int, cells: int) -> Inference:
+def new_inference(actions: int, indices: int, cells: int) -> Inference:
     joint, log_posterior = np.empty((indices, cells)), np.empty((indices, cells))
-    return Inference(joint, np.empty(cells), log_posterior, np.empty(cells), np.empty(cells))
+    marginal, policy = np.empty(cells), np.empty(actions)
+    return Inference(joint, marginal, log_posterior, policy, np.empty(cells), np.empty(cells))
 
 
 @formula
@@ -62,20 +73,21 @@ def size_of(point: Point) -> int:
 @formula
 def is_free(game: Game, a: int) -> bool:
     """Whether the method may move action a's probability."""
-    return game.pinned == FREE and game.pairs.allowed[a]
+    return game.free > 0 and game.pairs.allowed[a]
 
 
 @step
 def evaluate(game: Game, point: Point, extra: float, inference: Inference) -> float:
     """Normalise both strategies, and fill `inference` and the values. Returns the best pair's."""
     normalise_weights(point.primal[point.actions : size_of(point)])
-    if game.pinned == FREE:
-        normalise_weights(point.primal[: point.actions])
-    policy = point.primal[: point.actions]
+    normalise_weights(point.primal[: point.actions])
     belief = Belief(point.starts, point.hypotheses, point.primal[point.actions :])
-    joint, marginal, log_posterior, cell_weights, scratch = inference
+    joint, marginal, log_posterior, policy, cell_weights, scratch = inference
+    for a in range(point.actions):
+        policy[a] = game.floor[a] + game.free * point.primal[a]
     infer(game.pairs, belief, extra, joint, marginal, log_posterior)
     value_actions(game, belief, joint, log_posterior, scratch, point.value[: point.actions])
+    at_vertices(game, point.value)
     weigh_cells(game, policy, cell_weights)
     best = -math.inf
     for s in range(len(joint)):

@@ -25,7 +25,7 @@ def sifted(search: Search, size: int) -> Search:
         for turn in range(_ROUNDS):
             ends = np.cumsum([0, *map(len, lists)])
             spans = np.column_stack([ends[:-1], ends[1:]])
-            listed = pairs._replace(kind=LISTED, spans=spans, members=np.concatenate(lists))
+            listed = pairs._replace(kind=LISTED, spans=spans, members=np.concatenate(lists), full=0)
             short = game._replace(pairs=listed)
             steps += search(short, strategies, max(goal, tol / 2), turn > 0)
             overall, found = _best_responses(game, strategies, size)

@@ -5,7 +5,7 @@ import math
 from air_solver.algebra.vectors import dot
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, step
-from air_solver.games.game import BY_MODEL, FREE, Game, Strategies
+from air_solver.games.game import BY_MODEL, Game, Strategies
 from air_solver.games.terms import count_pairs, is_pair, span, starting_mass
 from air_solver.solvers.newton.iterate import Point, is_free, size_of
 
@@ -17,12 +17,10 @@ def seed(
     """Start from the given strategies if `warm`, and otherwise from `size` pairs per index."""
     actions, count = point.actions, 0
     # Half of a cold policy matches a reference over actions, as all of it does when eta is small.
-    lean = not warm and game.pinned == FREE and game.gamma > 0 and game.pairs.kind != BY_MODEL
+    lean = not warm and game.gamma > 0 and game.pairs.kind != BY_MODEL
     for a in range(actions):
-        point.primal[a] = given.policy[a]
-        if game.pinned == FREE:
-            probability = given.policy[a] + 1e-30 if warm else 1.0
-            point.primal[a] = probability if game.pairs.allowed[a] else 0.0
+        share = max(given.policy[a] - game.floor[a], 0.0) + 1e-30 if warm else 1.0
+        point.primal[a] = share if game.pairs.allowed[a] else 0.0
     for s in range(len(game.log_reference)):
         point.starts[s] = start = count
         room = min(limit, count_pairs(game, s))
@@ -31,7 +29,7 @@ def seed(
                 point.hypotheses[count] = given.belief.hypotheses[j]
                 point.primal[actions + count] = given.belief.mass[j] + 1e-30
                 count += 1
-        if room and lean:
+        if room and lean and game.pairs.comparator[s] < actions:
             point.primal[game.pairs.comparator[s]] += actions * starting_mass(game, s)
         if room and count == start:
             count += _sample(game, s, size, limit, point.hypotheses[start:], scratch)
@@ -90,7 +88,7 @@ def loosen(game: Game, point: Point, lower: float, tol: float) -> None:
     actions, primal, slack, value = point.actions, point.primal, point.slack, point.value
     mean, spread = dot(primal[:actions], value), 0.0
     for i in range(size_of(point)):
-        spread += primal[i] * abs(value[i] - mean) if i >= actions or game.pinned == FREE else 0.0
+        spread += primal[i] * abs(value[i] - mean)
     distance = spread + mean - lower + 10 * tol
     product = 0.003 * distance / size_of(point)
     for a in range(actions):

@@ -21,7 +21,7 @@ from air_solver.algebra.product import PANEL, clear, subtract_product
 from air_solver.algebra.vectors import assign
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, passage, routine, step
-from air_solver.games.game import FREE, Game
+from air_solver.games.game import Game
 from air_solver.games.terms import pair_gradient, span
 from air_solver.solvers.newton.iterate import Inference, Point, curvature, is_free, weigh_curvature
 
@@ -70,7 +70,7 @@ def factor_system(game: Game, point: Point, inference: Inference, system: System
 def _assemble_coupled(game: Game, point: Point, inference: Inference, system: System) -> None:
     rows, actions, size = system.arrow.rows, point.actions, point.starts[-1]
     cells = system.cells[: _choose_cells(game, inference, system.cells)]
-    border = 1 + len(cells) + (actions + 1 if game.pinned == FREE else 0)
+    border = 1 + len(cells) + (actions + 1 if game.free > 0 else 0)
     edge, blocks = rows.shape[1] - border, 0
     for s in range(len(inference.joint)):
         start, end = point.starts[s], point.starts[s + 1]
@@ -89,7 +89,7 @@ def _assemble_coupled(game: Game, point: Point, inference: Inference, system: Sy
             system.arrow.weights[j] = row[0] = 1.0
             for i in range(len(cells)):
                 row[1 + i] = likelihood[np.uintp(cells[i])]
-            if game.pinned == FREE:
+            if game.free > 0:
                 pair_gradient(game, inference.log_posterior, s, m, row[1 + len(cells) :])
         if coupled:
             _add_block(game, point, inference.scratch, system, s, edge - end)
@@ -150,7 +150,7 @@ def _assemble_border(
         for k in range(i, i + game.pairs.outcomes - 1 - i % (game.pairs.outcomes - 1)):
             rows[r, r + shift + k - i] = -share * marginal[cells[k]]
         rows[r, r + shift] += share * (1 + 8 * ROUNDING)
-    if game.pinned == FREE:
+    if game.free > 0:
         for a in range(point.actions):
             r = size + 1 + len(cells) + a
             rows[r, r + shift] = -point.slack[a] / point.primal[a] if is_free(game, a) else -1e200
@@ -223,7 +223,7 @@ def solve_system(game: Game, point: Point, system: System, change: Array) -> Non
             change[a] = _mobility(game, point, a) * (change[a] - centre)
             for j in range(size):
                 vector[j] += gradients[a, j + shift] * change[a]
-    elif game.pinned == FREE:
+    elif game.free > 0:
         assign(policy_rows[:actions], change)
     substitute(system.arrow, system.blocks[: system.sizes[0] + 1], border, vector)
     for j in range(size):

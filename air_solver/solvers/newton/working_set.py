@@ -41,7 +41,7 @@ def price_outsiders(game: Game, point: Point, inference: Inference, response: Re
     """Find pairs that beat every working pair of their index. Returns the best value of all."""
     for s in range(len(game.log_reference)):
         open_buckets(response, s, summarise(point, s).best)
-    return price_pairs(game, point.primal[: point.actions], inference.log_posterior, response)
+    return price_pairs(game, inference.policy, inference.log_posterior, response)
 
 
 class Rules(NamedTuple):
