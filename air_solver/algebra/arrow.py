@@ -7,9 +7,7 @@
 There is no pivoting: the caller orders the rows so that each pivot's sign is known.
 """
 
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from air_solver.algebra.product import (
     PANEL,
@@ -21,9 +19,11 @@ from air_solver.algebra.product import (
     tiles,
 )
 from air_solver.arrays import Array
-from air_solver.compiling.decorators import formula, routine, step
+from air_solver.compiling.decorators import formula, step
 from air_solver.compiling.interrupt import check_interrupt
 from air_solver.compiling.lanes import fetch, less, repeat, total
+from air_solver.compiling.parts import part
+from air_solver.compiling.pool import reals
 
 ROUNDING = 1e-15
 """Each diagonal entry grows by this share, which is about what rounding can take from it."""
@@ -32,6 +32,7 @@ _CACHED_ROWS = 96
 _LONG_WORK = 2e6  # multiply-adds between checks for Ctrl-C
 
 
+@part
 class Arrow(NamedTuple):
     """Room for an arrow matrix. Its blocks are given by `starts`, and the border's rows follow."""
 
@@ -40,11 +41,11 @@ class Arrow(NamedTuple):
     strip: Array  # (1, width): the part of a vector that lies under one block and the border
 
 
-@routine
-def new_arrow(height: int, width: int) -> Arrow:
+@step
+def new_arrow(pool: Any, height: int, width: int) -> Arrow:
     """Room for `height` rows, if no block and the border together are wider than `width`."""
     width = padded(width)
-    return Arrow(np.empty((height, width)), np.empty(height), np.empty((1, width)))
+    return Arrow(reals(pool, (height, width)), reals(pool, height), reals(pool, (1, width)))
 
 
 @step

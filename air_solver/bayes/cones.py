@@ -14,10 +14,12 @@ from air_solver.algebra.vectors import add_multiple, dot
 from air_solver.arrays import Array, frozen
 from air_solver.bayes.posterior import Standings
 from air_solver.compiling.decorators import step
+from air_solver.compiling.parts import part
 
 POINTS = 2048
 
 
+@part
 class Cones(NamedTuple):
     """The mean reward of action a at point z is `centres[a] + loadings[a] @ z`."""
 

@@ -18,6 +18,7 @@ from air_solver.algebra.vectors import add_multiple
 from air_solver.arrays import Array
 from air_solver.bayes.posterior import Standings
 from air_solver.compiling.decorators import step
+from air_solver.compiling.parts import part
 from air_solver.errors import InputError
 from air_solver.games.game import best_allowed
 from air_solver.games.terms import relative_entropy
@@ -32,6 +33,7 @@ TIE = 1e-9
 """Actions whose regret and information agree to this relative precision are tied."""
 
 
+@part
 class PairMasses(NamedTuple):
     """Masses on pairs, each array (P,)."""
 
@@ -40,6 +42,7 @@ class PairMasses(NamedTuple):
     mass: Array
 
 
+@part
 class Profile(NamedTuple):
     """What `measure` reads, and its scratch."""
 

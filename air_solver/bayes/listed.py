@@ -19,6 +19,7 @@ NEGLIGIBLE = -64 * math.log(2)
 """A hypothesis this far below the leader, in logs, is left out of a plan. It can still return."""
 
 
+@part
 class Leaders(NamedTuple):
     """Each hypothesis's best actions."""
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import step
+from air_solver.compiling.parts import part
 from air_solver.hypotheses.base import Models
 from air_solver.hypotheses.gaussian import GaussianBandit
 
@@ -22,6 +23,7 @@ _SURPRISE = 9.0
 """A default prior is given up once a mean lies over three of its deviations away."""
 
 
+@part
 class Moments(NamedTuple):
     """(K,) each."""
 
@@ -34,6 +36,7 @@ class Moments(NamedTuple):
         return cls(*np.zeros((3, count)))
 
 
+@part
 class Scales(NamedTuple):
     """A Gaussian bandit's prior and noise, (K,) each, and which of them the user left out."""
 

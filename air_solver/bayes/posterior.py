@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from air_solver.arrays import Array
+from air_solver.compiling.parts import part
 from air_solver.hypotheses.base import Models
 
 
@@ -27,6 +28,7 @@ class Feedback(NamedTuple):
     clock: int = 0  # that of the plan's `Round`
 
 
+@part
 class Standings(NamedTuple):
     """For each action, (K,): the chance that it is best, its expected regret, its information."""
 
@@ -39,6 +41,7 @@ class Standings(NamedTuple):
         return cls(*np.zeros((3, count)))
 
 
+@part
 class Forecast(NamedTuple):
     """What a posterior expects of each action."""
 

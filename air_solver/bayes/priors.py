@@ -11,8 +11,6 @@ from air_solver.compiling.parts import Kept, part
 from air_solver.hypotheses.arms import IndependentArms, beta_like_uniform
 from air_solver.hypotheses.gaussian import GaussianArms
 
-_beta_like_uniform = formula(beta_like_uniform)
-
 
 @part
 class BetaPrior(NamedTuple):
@@ -32,7 +30,7 @@ class BetaPrior(NamedTuple):
     def describe(self, table: Array, noise: Array) -> None:
         prior, low, high = self.parameters, self.ranges.low, self.ranges.high
         for a in range(len(low) if self.follows_range and self.ranges.review() else 0):
-            prior[a, 0], prior[a, 1] = _beta_like_uniform(low[a], high[a])
+            prior[a, 0], prior[a, 1] = beta_like_uniform(low[a], high[a])
         for a in range(len(table)):
             table[a, 0], table[a, 1] = prior[a, 0], prior[a, 1]
 

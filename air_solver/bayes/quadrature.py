@@ -13,6 +13,7 @@ from numpy.polynomial import legendre
 
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import step
+from air_solver.compiling.parts import part
 
 ORDER = 8
 MOST_PANELS = 165  # odd, so that the rows of a table do not share cache sets
@@ -27,6 +28,7 @@ _TO_END = np.ascontiguousarray(-legendre.legval(_NODES, legendre.legint(_BASIS, 
 """[j, i]: the weight of node j in the integral from node i to the panel's right end."""
 
 
+@part
 class Densities(NamedTuple):
     """D distinct distributions: Beta(first, second), or N(first, variance second)."""
 
@@ -38,6 +40,7 @@ class Densities(NamedTuple):
     reach: Array  # how many panels it extends over
 
 
+@part
 class Grid(NamedTuple):
     """Tables over G nodes. With f a density and F its distribution function:"""
 

@@ -19,6 +19,7 @@ from air_solver.arrays import Array
 from air_solver.bayes.posterior import Standings
 from air_solver.bayes.quadrature import MOST_PANELS, ORDER, Densities, Grid, tabulate
 from air_solver.compiling.decorators import formula, kernel, step
+from air_solver.compiling.parts import part
 from air_solver.games.terms import relative_entropy
 
 _KINDS_SEARCHED = 64
@@ -29,6 +30,7 @@ _RIVALS = 32
 That keeps the cost linear, and understates the information only a little."""
 
 
+@part
 class Ranking(NamedTuple):
     """Room to rank K arms."""
 
@@ -40,6 +42,7 @@ class Ranking(NamedTuple):
     lifts: Array  # (K,) by kind: the sum over s != a of C[a, s]
 
 
+@part
 class RankingRoom(NamedTuple):
     """A `Ranking` in four arrays. A state is copied at every call, so it should hold few."""
 

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from air_solver.cli.classify import classify
+from air_solver.cli.compile import compile_all
 from air_solver.cli.curve import curve
 from air_solver.cli.examples import examples
 from air_solver.cli.live import live
@@ -49,7 +50,7 @@ def _tell(message: str) -> None:
     click.echo(plain(message), err=True)
 
 
-_COMMANDS = examples, solve, run, compare, classify, live, curve, verify
+_COMMANDS = examples, solve, run, compare, classify, live, curve, verify, compile_all
 
 
 @click.group(

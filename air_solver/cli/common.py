@@ -16,6 +16,7 @@ from rich.console import Console
 from rich.table import Table
 
 from air_solver.cli.file_options import file_options, refuse_unread
+from air_solver.compiling.progress import WATCH
 from air_solver.errors import InputError, plain
 from air_solver.files.load import open_problem
 from air_solver.output.whole import require_replaceable
@@ -119,4 +120,10 @@ def progress_bar(description: str) -> Iterator[Callable[[float, float], None]]:
     console = _console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(description, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        usual = WATCH.display
+        if console.is_terminal:
+            WATCH.display = lambda line: bar.update(task, description=line or description)
+        try:
+            yield lambda done, total: bar.update(task, completed=done, total=total)
+        finally:
+            WATCH.display = usual

@@ -14,6 +14,7 @@ from air_solver.cli.common import (
     show_json,
     show_table,
 )
+from air_solver.cli.compile import compile_aside
 from air_solver.errors import InputError
 from air_solver.games.air import AIR, MAIR
 from air_solver.games.dec import DEC, DIVERGENCES
@@ -59,6 +60,7 @@ def solve(
     models: ModelClass, solver: str, tol: float | None, as_json: bool, **options: Any
 ) -> None:
     """Solve one round's game on PROBLEM, and certify its value."""
+    compile_aside("certify")
     problem = _pose(models, **options)
     solution = solving.solve(problem, _SOLVERS[solver], tol)
     if as_json:

@@ -16,6 +16,7 @@ from air_solver.cli.common import (
     show_json,
     show_table,
 )
+from air_solver.cli.compile import compile_aside
 from air_solver.files.means import load_means
 from air_solver.hypotheses.base import Models
 from air_solver.labels import Axis, position_of
@@ -189,5 +190,8 @@ def compare(models: Models, names: tuple[str, ...], **options: Any) -> None:
     Every rule meets the same truths and the same luck. By default the truth is fixed in one half
     of the table and switches in the other, which shows what robustness costs and what it buys.
     """
+    kind = "listed" if models.hypotheses else "arms"
+    later = (names or comparing.DEFAULT_RULES)[:0:-1] if models.outcomes else ()
+    compile_aside(*(f"simulate:{name.lower()}:{kind}" for name in later))
     rules = [make_rule(name) for name in dict.fromkeys(names)] or comparing.default_rules(models)
     report(rules, models, ("fixed", "switching"), **options)

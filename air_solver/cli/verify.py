@@ -8,9 +8,16 @@ import click
 from air_solver.analysis.theorems import verify as theorems
 from air_solver.analysis.theorems.setting import CONSTANTS
 from air_solver.cli.common import json_option, problem_argument, progress_bar, say, show_json
+from air_solver.cli.compile import compile_aside
 from air_solver.hypotheses.base import Models
 
 STYLES = {"": "bold", "holds": None, "refuted": None, "violated": "bold red"}
+
+_NEEDED_LATER = (
+    *("drive:thompson:listed", "drive:ids:listed", "simulate:thompson:listed"),
+    *("simulate:thompson:linear", "simulate:guarded:listed", "drive:guarded:listed"),
+    *("drive:e2d:listed", "simulate:ams:listed", "drive:ams:listed"),
+)
 
 
 @click.command()
@@ -34,6 +41,7 @@ def verify(
     The results are those of "Adversarial Extensions to Information Directed Sampling: A Primer".
     Those that are false as printed are shown with counterexamples.
     """
+    compile_aside(*_NEEDED_LATER)
     with progress_bar("Checking") as progress:
         result = theorems.verify(models, constants=dict(constants), progress=progress, **options)
     if as_json:

@@ -10,8 +10,10 @@ import functools
 import hashlib
 import os
 import pickle
+import re
+import shutil
 import sys
-import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -20,7 +22,6 @@ import numba
 import numpy as np
 import platformdirs
 from llvmlite import binding
-from numba.core import event
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
@@ -52,6 +53,9 @@ SYMBOLS: dict[str, tuple[Any, Any]] = {}
 FOREIGN = "foreign"
 """Marks the type of a user's part. Their source is not hashed, so nothing built on it is kept."""
 
+UNUSED_SECONDS = 30 * 24 * 3600
+
+_KERNEL_FILE = re.compile(r"-[0-9a-f]{16}(\.\w+)*$|^\.air-solver-")
 _PACKAGE = Path(__file__).parent.parent
 
 
@@ -67,7 +71,7 @@ class KernelCache(NullCache):
         if not is_ours(module) or FOREIGN in repr(signature):
             return None
         name = f"{self.function.__qualname__}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
-        return (folder := _cache_folder(module.split(".")[1])) and folder / name
+        return (folder := cache_folder(module.split(".")[1])) and folder / name
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Compiled code needs only the runtime. Setting up the compiler would take half a second.
@@ -109,36 +113,30 @@ def _digest(layer: str) -> str:
 
 
 @functools.cache
-def _cache_folder(layer: str) -> Path | None:
-    """Where a layer's kernels are kept; None if that cannot be written."""
+def cache_folder(layer: str) -> Path | None:
+    """Where a layer's kernels are kept; None if there is no such place."""
     root = os.environ.get("AIR_SOLVER_CACHE") or platformdirs.user_cache_dir("air-solver")
     try:
         folder = Path(root, f"{layer}-{_digest(layer)}").expanduser().absolute()
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        if not folder.is_dir():
+            folder.mkdir(parents=True, exist_ok=True)
+            prune(folder.parent)
+        with contextlib.suppress(OSError):  # an image may hold a cache that cannot be written
+            os.utime(folder)
     except (OSError, RuntimeError):  # the second if there is no home
         return None
     return folder
 
 
-class _Announcer(event.Listener):
-    """Explains the pause of a first compile, once per process."""
+def prune(root: Path) -> None:
+    """Delete the folders of other versions, once nothing has opened them for a month.
 
-    announced = False
-
-    def on_start(self, event: event.Event) -> None:
-        module = event.data["dispatcher"].py_func.__module__
-        if not self.announced and is_ours(module):
-            self.announced = True
-            sequel = (
-                "later runs reuse it"
-                if _cache_folder(module.split(".")[1])
-                else "to keep the result, set AIR_SOLVER_CACHE to a folder that you can write to"
+    Only what looks like ours in every name goes. A process that loses a file compiles it again.
+    """
+    for folder in root.glob("*-" + "[0-9a-f]" * 16):
+        with contextlib.suppress(OSError):
+            stale = (
+                not folder.is_symlink() and time.time() - folder.stat().st_mtime > UNUSED_SECONDS
             )
-            print(f"air-solver: compiling for this machine; {sequel}.", file=sys.stderr)
-
-    def on_end(self, event: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _Announcer())
+            if stale and all(_KERNEL_FILE.search(entry.name) for entry in folder.iterdir()):
+                shutil.rmtree(folder)

@@ -1,7 +1,7 @@
 """The decorators that compile a function. Each result may be called from Python too.
 
 They differ in how *compiled* code calls it. A `kernel` is compiled once, and called by its symbol.
-The others are compiled into each kernel that calls them.
+A piece is compiled into each kernel that calls it. Neither can make NumPy arrays: see `pool`.
 """
 
 import functools
@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 import numba
 from numba.extending import intrinsic
 
-from air_solver.compiling.cache import SYMBOLS, KernelCache
+from air_solver.compiling.cache import SYMBOLS, KernelCache, is_ours
+from air_solver.compiling.pipeline import Compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,30 +29,30 @@ if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
 class Compiled:
     """A function, compiled for Python or for compiled callers as each first needs it."""
 
-    def __init__(self, function: Callable[..., Any], **inner_options: Any) -> None:
+    def __init__(self, function: Callable[..., Any], piece: bool = True, **options: Any) -> None:
         functools.update_wrapper(self, function)
-        self.function, self._inner_options = function, inner_options
+        self.function, self._piece, self._options = function, piece, {"_nrt": False} | options
+        if is_ours(function.__module__):  # a user's code may print, or raise, as in plain Numba
+            self._options["pipeline_class"] = Compiler
 
     @functools.cached_property
     def outer(self) -> Any:
         """What Python calls. It is cached, and releases the GIL while it runs."""
-        dispatcher = _compile(nogil=True, _nrt=self._inner_options.get("_nrt", True))(self.function)
+        dispatcher = _compile(nogil=True, **self._options | {"forceinline": False})(self.function)
         dispatcher._cache = KernelCache(self.function)
         return dispatcher
 
     @functools.cached_property
     def inner(self) -> Any:
         """What compiled code calls. Wrappers for Python would only add to the wait."""
-        options = self._inner_options
-        found = (
-            _compile(no_cpython_wrapper=True, **options)(self.function) if options else self.outer
-        )
+        piece = _compile(no_cpython_wrapper=True, **self._options)
+        found = piece(self.function) if self._piece else self.outer
         resolve = found.get_call_template
 
         def template(arguments: Any, keywords: Any) -> Any:
             # Left alone, Numba compiles another copy for each constant that a caller passes.
             result = resolve(tuple(map(numba.types.unliteral, arguments)), keywords)
-            if not options:
+            if not self._piece:
                 self._declare_only()
             return result
 
@@ -85,32 +86,37 @@ class Compiled:
         return self.function.__qualname__
 
 
+class _Uncompiled(Compiled):
+    def __call__(self, *arguments: Any) -> Any:
+        return self.function(*arguments)
+
+
 _as: Any = Compiled
 
 
 def kernel(function: Function) -> Function:
     """A large piece of work, or one that Python calls."""
-    return _as(function)
+    return _as(function, piece=False)
 
 
 def routine(function: Function) -> Function:
-    """A piece of a kernel that allocates arrays."""
-    return _as(function, _nrt=True)
+    """A `kernel` that counts references, and so may make arrays for Python or take a generator."""
+    return _as(function, piece=False, _nrt=True)
 
 
 def step(function: Function) -> Function:
-    """A piece that allocates no array, and so need not count references to any."""
-    return _as(function, _nrt=False)
+    """A piece of a kernel."""
+    return _as(function)
 
 
 def formula(function: Function) -> Function:
     """A `step` that is small and hot enough to be inlined wherever it is called."""
-    return _as(function, _nrt=False, forceinline=True)
+    return _as(function, forceinline=True)
 
 
-def passage(function: Function) -> Function:
-    """Code that is pasted into its one caller, where compiling it apart would double the wait."""
-    return _compile(inline="always")(function)
+def in_both(function: Function) -> Function:
+    """A `formula` that Python runs as it is written, as it must if it returns a part."""
+    return _Uncompiled(function, forceinline=True)  # type: ignore[return-value]
 
 
 def instruction(definition: Callable[..., Any]) -> Callable[..., Any]:

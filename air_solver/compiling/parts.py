@@ -13,11 +13,11 @@ from typing import Annotated, Any, TypeAlias, TypeVar
 import numpy as np
 from numba import types
 from numba.core.typing import templates
-from numba.extending import infer_getattr, lower_builtin, models, register_model, typeof_impl
+from numba.extending import infer_getattr, lower_builtin, typeof_impl
 
 from air_solver.arrays import Array
-from air_solver.compiling.cache import FOREIGN, is_ours
 from air_solver.compiling.decorators import Compiled, Function
+from air_solver.compiling.layout import PartClass, PartType
 
 Value = TypeVar("Value")
 Class = TypeVar("Class", bound=type)
@@ -26,23 +26,28 @@ Kept: TypeAlias = Annotated[Value, "kept"]
 """Marks a field whose arrays carry over between rounds. They change in place, and are stored."""
 
 
-def part(cls: Class) -> Class:
-    """Compile a NamedTuple's methods. They allocate no arrays, and may call those of its fields.
+def part(fields: Class) -> Class:
+    """Pass a NamedTuple by reference, and compile its methods. They may call its fields'.
 
     If a field is a plain Python object, the methods that it has to go through run as Python.
     """
-    for name, function in list(vars(cls).items()):
-        own = inspect.isfunction(function) and function.__module__ == cls.__module__
+    members: dict[str, Any] = {
+        "__slots__": (),
+        "__module__": fields.__module__,
+        "__doc__": fields.__doc__,
+    }
+    members |= {"__qualname__": fields.__qualname__, "__annotations__": fields.__annotations__}
+    members |= {} if hasattr(fields, "memory") else {"memory": property(kept_fields)}
+    for name, function in vars(fields).items():
+        own = inspect.isfunction(function) and function.__module__ == fields.__module__
         if own and not hasattr(function, "in_python"):
-            setattr(cls, name, Method(function, _nrt=False, forceinline=True))
-
-    extras = {"_part": cls} | ({} if hasattr(cls, "memory") else {"memory": property(kept_fields)})
-    for name, extra in extras.items():
-        setattr(cls, name, extra)
+            members[name] = Method(function, forceinline=True)
+    cls: Any = PartClass(fields.__name__, (fields,), members)
+    cls._part = cls
 
     @typeof_impl.register(cls)
     def _(value: Any, context: Any) -> Any:
-        return _PartType([typeof_impl(field, context) for field in value], cls)
+        return PartType([typeof_impl(field, context) for field in value], cls)
 
     return cls
 
@@ -109,19 +114,9 @@ class Constant:
         return self.value
 
 
-class _PartType(types.NamedTuple):
-    def __init__(self, fields: Any, cls: type) -> None:
-        super().__init__(fields, cls)
-        if not is_ours(cls.__module__):
-            self.name = f"{FOREIGN}{id(cls)}.{self.name}"
-
-
-register_model(_PartType)(models.TupleModel)
-
-
 @infer_getattr
 class _Methods(templates.AttributeTemplate):
-    key = _PartType
+    key = PartType
 
     def generic_resolve(self, kind: Any, name: str) -> Any:  # type: ignore[override]
         found = isinstance(getattr(kind.instance_class, name, None), Method | Constant)
@@ -141,7 +136,7 @@ def _resolver(name: str) -> Callable[..., Any]:
         call = method._numba_type_.get_call_type(template.context, (kind, *arguments), {})
         return templates.signature(call.return_type, *call.args[1:])
 
-    @lower_builtin(f"part.{name}", _PartType, types.VarArg(types.Any))
+    @lower_builtin(f"part.{name}", PartType, types.VarArg(types.Any))
     def _(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         method = getattr(signature.args[0].instance_class, name)
         if isinstance(method, Constant):

@@ -13,7 +13,8 @@ import numpy as np
 
 from air_solver.algebra.vectors import log_normalise
 from air_solver.arrays import Array
-from air_solver.compiling.decorators import kernel, step
+from air_solver.compiling.decorators import kernel, routine, step
+from air_solver.compiling.pool import new_pool, reals, release
 from air_solver.games.game import Belief, Game, Strategies
 from air_solver.games.response import best_responses
 from air_solver.games.terms import (
@@ -31,9 +32,9 @@ from air_solver.games.terms import (
 def certify_listed(game: Game, strategies: Strategies, pinned_belief: bool) -> tuple[float, float]:
     """(lower, upper), for strategies that are distributions."""
     policy, belief, log_posterior = strategies
-    indices, cells = log_posterior.shape
-    joint, exact = np.empty((indices, cells)), np.empty((indices, cells))
-    marginal, by_action = np.empty(cells), np.empty(len(policy))
+    pool, shape = new_pool(), log_posterior.shape
+    joint, exact = reals(pool, shape), reals(pool, shape)
+    marginal, by_action = reals(pool, shape[1]), reals(pool, len(policy))
     infer(game.pairs, belief, 0.0, joint, marginal, exact)
     value_actions(game, belief, joint, exact, marginal, by_action)
     at_vertices(game, by_action)
@@ -44,7 +45,8 @@ def certify_listed(game: Game, strategies: Strategies, pinned_belief: bool) -> t
     elif _can_be_surprised(game, policy, log_posterior):
         upper = math.inf
     else:
-        upper = best_responses(game, strategies, 1)[0]
+        upper = best_responses(pool, game, strategies, 1)[0]
+    release(pool)
     return in_order(lower, upper, 2e-15 * game.gamma)
 
 
@@ -56,7 +58,8 @@ def tighten(game: Game, strategies: Strategies) -> None:
     all slack. One such score is harmless, but late feedback adds up many of them. The upper
     bound can only fall, as the posterior is scaled up again to sum to 1.
     """
-    upper, response = best_responses(game, strategies, 1)
+    pool = new_pool()
+    upper, response = best_responses(pool, game, strategies, 1)
     log_posterior = strategies.log_posterior
     indices, cells = log_posterior.shape
     for s in range(indices):
@@ -65,9 +68,10 @@ def tighten(game: Game, strategies: Strategies) -> None:
             log_posterior[s, d] -= slack / game.gamma
     for d in range(cells):
         log_normalise(log_posterior[:, d])
+    release(pool)
 
 
-@kernel
+@routine
 def bayes(game: Game, belief: Belief) -> tuple[Array, Array]:
     """A belief's log posterior, (S, K * O), and its AIR against each action.
 

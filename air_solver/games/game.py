@@ -13,13 +13,15 @@ import numpy as np
 
 from air_solver.algebra.vectors import assign, dot
 from air_solver.arrays import Array, frozen
-from air_solver.compiling.decorators import formula, kernel, step
+from air_solver.compiling.decorators import formula, in_both, kernel, step
+from air_solver.compiling.parts import part
 from air_solver.games.index import Listing
 
 ADVERSARIAL, STOCHASTIC, BY_MODEL, MATRIX, LISTED = range(5)
 """Which pairs exist: all (m, c); c best for m; one index per m; one index for all; a list."""
 
 
+@part
 class Pairs(NamedTuple):
     """What the adversary may choose. A *cell* is an action and an outcome, a * O + o."""
 
@@ -37,6 +39,7 @@ class Pairs(NamedTuple):
     full: int
 
 
+@part
 class Game(NamedTuple):
     pairs: Pairs
     log_reference: Array  # (S,), normalised; -inf leaves an index out
@@ -45,6 +48,7 @@ class Game(NamedTuple):
     free: float  # what the floor leaves: 1 for a free policy, and 0 for a pinned one
 
 
+@part
 class Belief(NamedTuple):
     """Mass on some pairs. Those of index s are listed from starts[s] to starts[s + 1]."""
 
@@ -53,15 +57,16 @@ class Belief(NamedTuple):
     mass: Array
 
 
+@part
 class Strategies(NamedTuple):
     policy: Array  # (K,)
     belief: Belief
     log_posterior: Array  # (S, K * O)
 
 
-@formula
+@in_both
 def game_on(pairs: Pairs, log_reference: Array, gamma: float, floor: Array) -> Game:
-    free = 1 - floor.sum()
+    free = float(1 - floor.sum())
     return Game(pairs, log_reference, gamma, floor, free if free > 1e-12 else 0.0)
 
 

@@ -1,15 +1,17 @@
 """The adversary's best response: the value of every pair against a policy and an update rule."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from air_solver.algebra.product import clear, padded, subtract_product
 from air_solver.algebra.vectors import dot
 from air_solver.arrays import Array
-from air_solver.compiling.decorators import formula, passage, routine, step
+from air_solver.compiling.decorators import formula, step
 from air_solver.compiling.interrupt import check_interrupt
+from air_solver.compiling.parts import part
+from air_solver.compiling.pool import integers, reals
 from air_solver.games.game import STOCHASTIC, Game, Pairs, Strategies
 from air_solver.games.terms import count_pairs, pair_value, weigh_cells, weigh_scores
 
@@ -17,6 +19,7 @@ _CHUNK = 32
 _BETWEEN_CHECKS = 2**14 - 1
 
 
+@part
 class Response(NamedTuple):
     """The best pairs found. Hypotheses are dealt into buckets, and each keeps its best per index.
 
@@ -44,17 +47,17 @@ def _in_product(game: Game, s: int) -> bool:
     return count > 0 and _suits_a_product(pairs) and (pairs.full == 0 or pairs.spans[s, 0] == 0)
 
 
-@routine
-def new_response(pairs: Pairs, buckets: int) -> Response:
+@step
+def new_response(pool: Any, pairs: Pairs, buckets: int) -> Response:
     indices, cells = len(pairs.comparator), pairs.likelihood.shape[1]
     width = padded(indices) if _suits_a_product(pairs) else 0
     return Response(
-        np.empty((buckets, indices)),
-        np.empty((buckets, indices), np.int64),
-        np.empty(cells),
-        np.empty(cells),
-        np.empty((cells, width)),
-        np.empty((_CHUNK, width)),
+        reals(pool, (buckets, indices)),
+        integers(pool, (buckets, indices)),
+        reals(pool, cells),
+        reals(pool, cells),
+        reals(pool, (cells, width)),
+        reals(pool, (_CHUNK, width)),
     )
 
 
@@ -80,10 +83,12 @@ def price_pairs(game: Game, policy: Array, log_posterior: Array, response: Respo
     return best
 
 
-@passage
-def best_responses(game: Game, strategies: Strategies, buckets: int) -> tuple[float, Response]:
+@step
+def best_responses(
+    pool: Any, game: Game, strategies: Strategies, buckets: int
+) -> tuple[float, Response]:
     """The best pair's value, and the best pairs."""
-    response = new_response(game.pairs, buckets)
+    response = new_response(pool, game.pairs, buckets)
     for s in range(len(game.log_reference)):
         open_buckets(response, s, -math.inf)
     return price_pairs(game, strategies.policy, strategies.log_posterior, response), response

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from air_solver import checks
 from air_solver.arrays import Array, frozen
+from air_solver.compiling.decorators import in_both
 from air_solver.errors import InputError
 from air_solver.hypotheses.base import Models
 from air_solver.labels import Axis, Distinct, dimensions, labelled, listed
@@ -97,6 +98,7 @@ class IndependentArms(Bandit):
         return f"<IndependentArms: {len(self.actions)} arms, {rates}>"
 
 
+@in_both
 def beta_like_uniform(low: Any, high: Any) -> tuple[Any, Any]:
     """The parameters of the Beta with the mean and variance of a uniform on [low, high]."""
     mean = (low + high) / 2

@@ -9,7 +9,14 @@ from air_solver import checks
 from air_solver.compiling.parts import is_compiled
 from air_solver.hypotheses.base import Models
 from air_solver.rules.rule import Rule
-from air_solver.simulation.loop import UNIFORMS_PER_ROUND, WAITING, Play, Trace, play_rounds
+from air_solver.simulation.loop import (
+    UNIFORMS_PER_ROUND,
+    WAITING,
+    Play,
+    Trace,
+    play_compiled,
+    play_rounds,
+)
 from air_solver.simulation.sources import source_of
 from air_solver.simulation.truths import Environment, Worlds
 from air_solver.simulation.worlds import World
@@ -85,7 +92,7 @@ class Episode:
         self.state = study.rule.start(study.models)
         # A rule that draws for itself uses up random numbers at its own pace.
         self._private = _stream(study.seed, run, 1)
-        self._loop = play_rounds if is_compiled(self.state) else play_rounds.function  # type: ignore[attr-defined]
+        self._loop = play_compiled if is_compiled(self.state) else play_rounds.function  # type: ignore[attr-defined]
         actions, lag = len(study.models.actions), study.lag
         memo_size = self.state.memo_size
         checks.require_memory(8.0 * lag * (3 + memo_size), f"A wait of {lag:,} rounds")

@@ -6,7 +6,8 @@ import numpy as np
 
 from air_solver.arrays import Array
 from air_solver.bayes.posterior import Feedback, Round
-from air_solver.compiling.decorators import formula, step
+from air_solver.compiling.decorators import formula, routine, step
+from air_solver.compiling.parts import part
 from air_solver.rules.sampling import sample
 from air_solver.simulation.worlds import World, respond
 
@@ -14,6 +15,7 @@ UNIFORMS_PER_ROUND = 3
 """One picks the action and two the outcome, whatever is played, so all rules have the same luck."""
 
 
+@part
 class Trace(NamedTuple):
     """What is kept of R runs. An array that is not wanted has no columns."""
 
@@ -28,6 +30,7 @@ class Trace(NamedTuple):
     uncertified: Array  # (R,)
 
 
+@part
 class Play(NamedTuple):
     """One run in progress."""
 
@@ -102,6 +105,14 @@ def play_rounds(
             trace.outcomes[row, t] = outcome
             for a in range(len(policy)):
                 trace.policies[row, t, a] = policy[a]
+
+
+@routine
+def play_compiled(
+    state: Any, world: World, play: Play, trace: Trace, start: int, uniforms: Array, generator: Any
+) -> None:
+    """Only this outer call counts references, as it must for the generator."""
+    play_rounds(state, world, play, trace, start, uniforms, generator)
 
 
 @formula

@@ -11,6 +11,7 @@ import numpy as np
 
 from air_solver.arrays import Array, frozen
 from air_solver.compiling.decorators import formula, step
+from air_solver.compiling.parts import part
 from air_solver.rules.sampling import sample
 
 HINDSIGHT = -1
@@ -28,6 +29,7 @@ class Possibilities(NamedTuple):
         return Possibilities(self.likelihood[positions], self.rewards[positions], self.deviation)
 
 
+@part
 class World(NamedTuple):
     table: Possibilities
     schedule: Array  # the row of each spell; empty for an adversary

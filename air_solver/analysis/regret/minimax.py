@@ -11,7 +11,7 @@ from air_solver.algebra.vectors import assign
 from air_solver.analysis.inputs import require_enumerable
 from air_solver.analysis.linear import matrix_game
 from air_solver.arrays import Array
-from air_solver.compiling.decorators import kernel, step
+from air_solver.compiling.decorators import routine, step
 from air_solver.errors import ConvergenceError
 from air_solver.games.bracket import Bracket
 from air_solver.hypotheses.base import expect
@@ -136,7 +136,7 @@ def _fingerprints(logs: Array) -> Array:
     return rounded @ np.random.default_rng(0).integers(2**64, size=logs.shape[1], dtype=np.uint64)
 
 
-@kernel
+@routine
 def bayes_rule(evidence: Evidence, prior: Array) -> tuple[int, Array]:
     """The first move of the Bayes-optimal rule, and its regret under each hypothesis, (N,)."""
     to_come = np.empty_like(evidence.ratios)

@@ -17,12 +17,14 @@ import numpy as np
 
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, step
+from air_solver.compiling.parts import part
 from air_solver.games.terms import in_order, relative_entropy
 
 OTHER, OWN, FORECAST = range(3)
 """How an index stands to an arm: as another arm, as that arm, or as the forecast."""
 
 
+@part
 class ArmsGame(NamedTuple):
     """One round's game. Arrays are (K,) unless marked."""
 
@@ -44,6 +46,7 @@ class ArmsGame(NamedTuple):
         return cls(low.copy(), high.copy(), allowed, floor, log_reference, middle, advice)
 
 
+@part
 class ArmsStrategies(NamedTuple):
     """Both players' strategies. `certify_arms` normalises the drift, and fills in the last two."""
 

@@ -13,12 +13,14 @@ import numpy as np
 from air_solver.algebra.vectors import normalise_weights
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, step
+from air_solver.compiling.parts import part
 from air_solver.games.arms.game import FORECAST, OTHER, OWN, ArmsGame, ArmsStrategies
 
 OWN_HIGH, OWN_LOW, OTHER_HIGH, OTHER_LOW, ABOVE_FLOOR = range(5)
 VARIABLES = 5
 
 
+@part
 class ArmsPoint(NamedTuple):
     primal: Array  # (K + 1, 5)
     drift: Array  # (K + 1,): log(weight / reference), which the weight gives too roughly

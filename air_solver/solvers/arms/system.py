@@ -17,6 +17,7 @@ import numpy as np
 
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, step
+from air_solver.compiling.parts import part
 from air_solver.games.arms.game import ArmsGame
 from air_solver.solvers.arms.point import (
     ABOVE_FLOOR,
@@ -42,6 +43,7 @@ _BLOCK, _WIDTH = 4, 7
 _ROUNDING = 1 + 1e-14
 
 
+@part
 class ArmsSystem(NamedTuple):
     gradient: Array  # (K + 1, 4); the last row holds the forecast's, under WEIGHT
     rows: Array  # (K + 1, 4, 7): each block's upper triangle; the last holds the border's corner

@@ -11,15 +11,14 @@ is always safe; the method takes far longer ones for as long as the gradient pre
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
-
-import numpy as np
+from typing import Any, ClassVar, NamedTuple
 
 from air_solver.algebra.vectors import assign, dot, log_normalise
 from air_solver.arrays import Array
-from air_solver.compiling.decorators import formula, kernel, routine, step
+from air_solver.compiling.decorators import formula, kernel, step
 from air_solver.compiling.interrupt import check_interrupt
 from air_solver.compiling.parts import part
+from air_solver.compiling.pool import new_pool, reals, release, zeros
 from air_solver.games.game import Belief, Game, Pairs, Strategies
 from air_solver.games.terms import (
     at_vertices,
@@ -36,6 +35,7 @@ from air_solver.solvers.mirror.reply import Leader, Reply, divergence, new_reply
 from air_solver.solvers.solver import CompiledSolver
 
 
+@part
 class Descent(NamedTuple):
     blend: Belief
     leader: Leader
@@ -53,9 +53,10 @@ class Descent(NamedTuple):
 @kernel
 def descend(game: Game, strategies: Strategies, tol: float, warm: bool, steps: int) -> int:
     """Overwrite `strategies`, and return the number of steps tried."""
-    state = _start(game, strategies)
+    pool = new_pool()
+    state = _start(pool, game, strategies)
     belief = strategies.belief
-    reply = new_reply(game, belief.starts)
+    reply = new_reply(pool, game, belief.starts)
     extra = backdrop(game.gamma, game.pairs.outcomes, tol)
     smoothness, total, gap = 1e3 * tol + 0.1 * game.gamma, 0.0, math.inf
     for count in range(1, steps + 1):  # noqa: B007
@@ -76,11 +77,12 @@ def descend(game: Game, strategies: Strategies, tol: float, warm: bool, steps: i
             break
         check_interrupt()
     _average(game, state, total, strategies)
+    release(pool)
     return count
 
 
-@routine
-def _start(game: Game, strategies: Strategies) -> Descent:
+@step
+def _start(pool: Any, game: Game, strategies: Strategies) -> Descent:
     """List every pair in the belief, with each index's mass spread evenly."""
     starts, hypotheses, mass = strategies.belief
     (indices, cells), actions, size = strategies.log_posterior.shape, len(strategies.policy), 0
@@ -92,25 +94,25 @@ def _start(game: Game, strategies: Strategies) -> Descent:
             hypotheses[size] = game.pairs.members[game.pairs.spans[s, 0] + i]
             mass[size] = starting_mass(game, s) / count
             size += 1
-    starts[-1], lead = size, np.empty(size)
-    leader = Leader(starts, np.zeros(indices), np.empty(size))
+    starts[-1], lead = size, reals(pool, size)
+    leader = Leader(starts, zeros(pool, indices), reals(pool, size))
     for s in range(indices):
         leader.log_mass[s] = math.log(starting_mass(game, s) / total)
         for j in span(starts, s):
             lead[j] = mass[j] = mass[j] / total
             leader.log_share[j] = -math.log(count_pairs(game, s))
     return Descent(
-        Belief(starts, hypotheses, np.empty(size)),
+        Belief(starts, hypotheses, reals(pool, size)),
         leader,
         lead,
-        np.zeros(size),
-        np.zeros(actions),
-        np.zeros((indices, cells)),
-        np.empty((indices, cells)),
-        np.empty((indices, cells)),
-        np.empty((indices, cells)),
-        np.empty(cells),
-        np.empty(actions),
+        zeros(pool, size),
+        zeros(pool, actions),
+        zeros(pool, (indices, cells)),
+        reals(pool, (indices, cells)),
+        reals(pool, (indices, cells)),
+        reals(pool, (indices, cells)),
+        reals(pool, cells),
+        reals(pool, actions),
     )
 
 

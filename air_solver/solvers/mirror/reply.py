@@ -7,18 +7,19 @@ gradient. Newton's method solves it, from the previous reply.
 """
 
 import math
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from air_solver.algebra.product import clear, padded, subtract_multiple, subtract_product
 from air_solver.algebra.vectors import dot, normalise_weights
 from air_solver.arrays import Array
-from air_solver.compiling.decorators import formula, routine, step
+from air_solver.compiling.decorators import formula, step
+from air_solver.compiling.parts import part
+from air_solver.compiling.pool import reals, zeros
 from air_solver.games.game import Game
 from air_solver.games.terms import least_allowed, span
 
 
+@part
 class Leader(NamedTuple):
     """A belief in logs, as the mass of each index and the shares within it."""
 
@@ -27,6 +28,7 @@ class Leader(NamedTuple):
     log_share: Array
 
 
+@part
 class Reply(NamedTuple):
     inertia: float
     policy: Array  # over the vertices, which are the actions if there is no floor
@@ -40,10 +42,10 @@ class Reply(NamedTuple):
     origin: Array
 
 
-@routine
-def new_reply(game: Game, starts: Array) -> Reply:
+@step
+def new_reply(pool: Any, game: Game, starts: Array) -> Reply:
     actions, indices, size = len(game.floor), len(starts) - 1, starts[-1]
-    policy, gradient = np.empty(actions), np.zeros((size + indices, padded(actions + 1)))
+    policy, gradient = reals(pool, actions), zeros(pool, (size + indices, padded(actions + 1)))
     count, scale = game.pairs.allowed.sum(), 1e-300
     for a in range(actions):
         for m in range(len(game.pairs.gaps)):
@@ -56,13 +58,13 @@ def new_reply(game: Game, starts: Array) -> Reply:
         1 + min(2.0 * count, 3 * game.gamma / scale),
         policy,
         gradient,
-        np.empty(size),
-        Leader(starts, np.zeros(indices), np.empty(size)),
-        np.zeros(size + indices),
-        np.empty((actions + 1, gradient.shape[1])),
-        np.empty(actions),
-        np.empty(actions),
-        np.empty(actions),
+        reals(pool, size),
+        Leader(starts, zeros(pool, indices), reals(pool, size)),
+        zeros(pool, size + indices),
+        reals(pool, (actions + 1, gradient.shape[1])),
+        reals(pool, actions),
+        reals(pool, actions),
+        reals(pool, actions),
     )
 
 

@@ -1,26 +1,27 @@
 """One step along the central path, where every primal * slack is equal: predict, correct, move."""
 
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from air_solver.algebra.vectors import dot
 from air_solver.arrays import Array
-from air_solver.compiling.decorators import formula, routine, step
+from air_solver.compiling.decorators import formula, step
+from air_solver.compiling.parts import part
+from air_solver.compiling.pool import reals
 from air_solver.games.game import Game
 from air_solver.solvers.newton.iterate import Point, size_of
 from air_solver.solvers.newton.system import System, solve_system
 
 
+@part
 class Move(NamedTuple):
     target: Array  # for primal * slack
     primal: Array
     slack: Array
 
 
-@routine
-def new_move(size: int) -> Move:
-    return Move(np.empty(size), np.empty(size), np.empty(size))
+@step
+def new_move(pool: Any, size: int) -> Move:
+    return Move(reals(pool, size), reals(pool, size), reals(pool, size))
 
 
 @step

@@ -6,11 +6,13 @@ starts afresh, so it only ever asks the interior-point method for what that meth
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from air_solver.algebra.vectors import assign
-from air_solver.compiling.decorators import formula, kernel, passage, routine, step
+from air_solver.compiling.decorators import formula, in_both, kernel, step
 from air_solver.compiling.interrupt import check_interrupt
+from air_solver.compiling.parts import part
+from air_solver.compiling.pool import new_pool, release
 from air_solver.games.game import Game, Strategies
 from air_solver.games.response import new_response
 from air_solver.games.terms import backdrop, count_pairs, least_allowed
@@ -28,6 +30,7 @@ _STEPS_PER_SET = 60  # of the careful attempt
 _GOAL = 0.98  # of the tolerance; the rest covers the backdrop
 
 
+@part
 class Workspace(NamedTuple):
     rank: int
     all_pairs: int
@@ -39,32 +42,32 @@ class Workspace(NamedTuple):
     move: Move
 
 
+@in_both
 def rank_of(actions: int, outcomes: int) -> int:
     return actions * max(outcomes - 1, 1) + 1
-
-
-_rank_of = formula(rank_of)
 
 
 @kernel
 def find_saddle(game: Game, strategies: Strategies, tol: float, warm: bool, steps: int) -> int:
     """Overwrite `strategies` with the best found in at most `steps` steps. Returns the number."""
-    workspace = _new_workspace(game)
+    pool = new_pool()
+    workspace = _new_workspace(pool, game)
     bold_steps = _BOLD_STEPS[int(workspace.all_pairs > len(workspace.point.hypotheses))]
     taken, best = 0, math.inf
     for tactic in range(WARM if warm else BOLD, CAREFUL + 1):
         budget = min(steps - taken, (_WARM_STEPS, bold_steps, steps)[tactic])
-        count, best = _attempt(game, strategies, workspace, tactic, budget, tol, best)
+        count, best = _attempt(pool, game, strategies, workspace, tactic, budget, tol, best)
         taken += count
         if best <= _GOAL * tol:
             break
+    release(pool)
     return taken
 
 
-@routine
-def _new_workspace(game: Game) -> Workspace:
+@step
+def _new_workspace(pool: Any, game: Game) -> Workspace:
     pairs, indices, actions = game.pairs, len(game.log_reference), len(game.pairs.allowed)
-    rank = _rank_of(actions, pairs.outcomes)
+    rank = rank_of(actions, pairs.outcomes)
     capacity = all_pairs = largest = 0
     for s in range(indices):
         room = min(count_pairs(game, s), PAIRS_PER_RANK * rank)
@@ -74,16 +77,17 @@ def _new_workspace(game: Game) -> Workspace:
         rank,
         all_pairs,
         largest,
-        new_point(actions, indices, capacity),
-        new_point(actions, indices, capacity),
-        new_inference(actions, indices, pairs.likelihood.shape[1]),
-        new_system(game, capacity, largest),
-        new_move(actions + capacity),
+        new_point(pool, actions, indices, capacity),
+        new_point(pool, actions, indices, capacity),
+        new_inference(pool, actions, indices, pairs.likelihood.shape[1]),
+        new_system(pool, game, capacity, largest),
+        new_move(pool, actions + capacity),
     )
 
 
-@passage
+@step
 def _attempt(
+    pool: Any,
     game: Game,
     strategies: Strategies,
     workspace: Workspace,
@@ -97,7 +101,7 @@ def _attempt(
     warm, careful = tactic == WARM, tactic == CAREFUL
     extra = backdrop(game.gamma, game.pairs.outcomes, tol)
     size, intake, keep = _appetite(game, workspace, careful)
-    response = new_response(game.pairs, min(largest, intake))
+    response = new_response(pool, game.pairs, min(largest, intake))
     seed(game, strategies, warm, size, PAIRS_PER_RANK * rank, inference.scratch, point)
     age = 0  # steps since the slacks were set
     for count in range(steps + 1):

@@ -10,13 +10,13 @@ fixed: its slack is 0 and its entries are skipped.
 """
 
 import math
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from air_solver.algebra.vectors import normalise_weights
 from air_solver.arrays import Array
-from air_solver.compiling.decorators import formula, routine, step
+from air_solver.compiling.decorators import formula, step
+from air_solver.compiling.parts import part
+from air_solver.compiling.pool import integers, reals, zeros
 from air_solver.games.game import Belief, Game
 from air_solver.games.terms import (
     at_vertices,
@@ -29,6 +29,7 @@ from air_solver.games.terms import (
 )
 
 
+@part
 class Point(NamedTuple):
     actions: int
     starts: Array  # the working pairs, as in `Belief`
@@ -39,6 +40,7 @@ class Point(NamedTuple):
     pending: Array  # mass added since the values were computed
 
 
+@part
 class Inference(NamedTuple):
     """What Bayes' rule makes of the point's belief."""
 
@@ -50,19 +52,24 @@ class Inference(NamedTuple):
     scratch: Array  # one entry per cell
 
 
-@routine
-def new_point(actions: int, indices: int, capacity: int) -> Point:
+@step
+def new_point(pool: Any, actions: int, indices: int, capacity: int) -> Point:
     size = actions + capacity
-    starts, hypotheses = np.empty(indices + 1, np.int64), np.empty(capacity, np.int64)
-    primal, slack, value, pending = np.empty(size), np.empty(size), np.empty(size), np.zeros(size)
+    starts, hypotheses = integers(pool, indices + 1), integers(pool, capacity)
+    primal, slack, value, pending = (
+        reals(pool, size),
+        reals(pool, size),
+        reals(pool, size),
+        zeros(pool, size),
+    )
     return Point(actions, starts, hypotheses, primal, slack, value, pending)
 
 
-@routine
-def new_inference(actions: int, indices: int, cells: int) -> Inference:
-    joint, log_posterior = np.empty((indices, cells)), np.empty((indices, cells))
-    marginal, policy = np.empty(cells), np.empty(actions)
-    return Inference(joint, marginal, log_posterior, policy, np.empty(cells), np.empty(cells))
+@step
+def new_inference(pool: Any, actions: int, indices: int, cells: int) -> Inference:
+    joint, log_posterior = reals(pool, (indices, cells)), reals(pool, (indices, cells))
+    marginal, policy = reals(pool, cells), reals(pool, actions)
+    return Inference(joint, marginal, log_posterior, policy, reals(pool, cells), reals(pool, cells))
 
 
 @formula

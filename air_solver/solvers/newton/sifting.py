@@ -5,8 +5,10 @@ A solve prices at each of some thirty steps. This way it reads the whole list fi
 
 import numpy as np
 
+from air_solver.algebra.vectors import assign
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import kernel
+from air_solver.compiling.pool import new_pool, release
 from air_solver.games.game import LISTED, Game, Strategies
 from air_solver.games.response import best_responses
 from air_solver.solvers.solver import Search
@@ -28,8 +30,8 @@ def sifted(search: Search, size: int) -> Search:
             listed = pairs._replace(kind=LISTED, spans=spans, members=np.concatenate(lists), full=0)
             short = game._replace(pairs=listed)
             steps += search(short, strategies, max(goal, tol / 2), turn > 0)
-            overall, found = _best_responses(game, strategies, size)
-            missing = overall - _best_responses(short, strategies, 1)[0]
+            found, ignored = (np.empty((n, len(lists)), np.int64) for n in (size, 1))
+            missing = _price(game, strategies, found) - _price(short, strategies, ignored)
             if max(missing, goal) <= tol / 2:
                 return steps
             goal = min(goal, missing / 100)  # there is no use in solving far below what is missing
@@ -42,7 +44,11 @@ def sifted(search: Search, size: int) -> Search:
 
 
 @kernel
-def _best_responses(game: Game, strategies: Strategies, buckets: int) -> tuple[float, Array]:
-    """The best pair's value, and the best hypothesis of each bucket and index, or -1."""
-    best, response = best_responses(game, strategies, buckets)
-    return best, response.hypotheses
+def _price(game: Game, strategies: Strategies, found: Array) -> float:
+    """The best pair's value. `found` gets the best hypothesis of each bucket and index, or -1."""
+    pool = new_pool()
+    best, response = best_responses(pool, game, strategies, len(found))
+    for bucket in range(len(found)):
+        assign(found[bucket], response.hypotheses[bucket])
+    release(pool)
+    return best

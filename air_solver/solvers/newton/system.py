@@ -12,7 +12,7 @@ the marginal (less one outcome per action, which the others determine) and the p
 folds all that into one block, and is smaller when there are fewer pairs than border columns.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,12 +20,15 @@ from air_solver.algebra.arrow import ROUNDING, Arrow, factor, new_arrow, substit
 from air_solver.algebra.product import PANEL, clear, subtract_product
 from air_solver.algebra.vectors import assign
 from air_solver.arrays import Array
-from air_solver.compiling.decorators import formula, passage, routine, step
+from air_solver.compiling.decorators import formula, step
+from air_solver.compiling.parts import part
+from air_solver.compiling.pool import integers, reals
 from air_solver.games.game import Game
 from air_solver.games.terms import pair_gradient, span
 from air_solver.solvers.newton.iterate import Inference, Point, curvature, is_free, weigh_curvature
 
 
+@part
 class System(NamedTuple):
     merged: bool
     arrow: Arrow
@@ -37,27 +40,27 @@ class System(NamedTuple):
     vector: Array
 
 
-@routine
-def new_system(game: Game, capacity: int, largest_block: int) -> System:
+@step
+def new_system(pool: Any, game: Game, capacity: int, largest_block: int) -> System:
     actions, cells = len(game.pairs.allowed), game.pairs.likelihood.shape[1]
     border = 2 + max(cells, actions)
     merged = capacity < border
     width = capacity + 1 if merged else (largest_block if cells else 1) + border
     height = capacity + (1 if merged else border)
-    arrow = new_arrow(height, width)
+    arrow = new_arrow(pool, height, width)
     return System(
         merged,
         arrow,
-        np.empty((cells + actions, arrow.rows.shape[1])),
-        np.empty(cells + actions),
-        np.empty(max(capacity, len(game.log_reference)) + 1, np.int64),
-        np.empty(cells, np.int64),
-        np.empty(2, np.int64),
-        np.empty(height),
+        reals(pool, (cells + actions, arrow.rows.shape[1])),
+        reals(pool, cells + actions),
+        integers(pool, max(capacity, len(game.log_reference)) + 1),
+        integers(pool, cells),
+        integers(pool, 2),
+        reals(pool, height),
     )
 
 
-@passage
+@formula
 def factor_system(game: Game, point: Point, inference: Inference, system: System) -> None:
     if system.merged:
         _assemble_merged(game, point, inference, system)
