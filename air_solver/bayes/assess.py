@@ -63,7 +63,9 @@ def assess(bandit: Bandit, history: Iterable[tuple[Key, Any]] = ()) -> Assessmen
     posterior.weigh(everything, found)
     variance = found.information * posterior.noise
     if bandit.outcomes:
-        posterior._replace(by_variance=False).weigh(everything, found)
+        posterior._replace(by_variance=False, weighed=0 * posterior.weighed).weigh(
+            everything, found
+        )
     information = found.information if bandit.outcomes else None
     return Assessment(bandit, found.best, found.regret, variance, information)
 

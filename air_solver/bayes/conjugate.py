@@ -54,6 +54,8 @@ class ArmsPosterior(NamedTuple):
     table: Array  # (K, 2): Beta parameters, or means and variances
     noise: Array  # (K,) variances of the rewards, by which information is divided; 1 for Beta arms
     room: RankingRoom
+    weighed: Array  # (K, 3): the table and the allowed actions that `standings` were found for
+    standings: Standings
 
     @classmethod
     def of(
@@ -67,7 +69,13 @@ class ArmsPosterior(NamedTuple):
             evidence = Counts(
                 np.zeros((count, 2)), slots("clock"), rates_for(drift)[0][0], gaussian
             )
-        scratch = np.ones((count, 2)), np.ones(count), room
+        scratch = (
+            np.ones((count, 2)),
+            np.ones(count),
+            room,
+            np.zeros((count, 3)),
+            Standings.empty(count),
+        )
         return cls(prior, evidence, gaussian, by_variance or gaussian, *scratch)
 
     def condition(self, feedback: Feedback) -> bool:
@@ -102,10 +110,16 @@ class ArmsPosterior(NamedTuple):
         return action
 
     def weigh(self, round: Round, standings: Standings) -> None:
-        table, gaussian = self.table, self.gaussian
-        measure_arms(table, gaussian, round.allowed, self.by_variance, self.room, standings)
-        for a in range(len(self.noise)):
-            standings.information[a] /= self.noise[a]
+        table, weighed, found, moved = self.table, self.weighed, self.standings, False
+        for a in range(len(table)):
+            now = table[a, 0], table[a, 1], 1.0 * round.allowed[a]
+            moved |= now != (weighed[a, 0], weighed[a, 1], weighed[a, 2])
+            weighed[a, 0], weighed[a, 1], weighed[a, 2] = now
+        if moved:
+            measure_arms(table, self.gaussian, round.allowed, self.by_variance, self.room, found)
+        for a in range(len(table)):
+            standings.best[a], standings.regret[a] = found.best[a], found.regret[a]
+            standings.information[a] = found.information[a] / self.noise[a]
 
     @in_python
     def summary(self) -> tuple[str, Array]:

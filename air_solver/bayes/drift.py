@@ -13,8 +13,8 @@ from air_solver.labels import shown
 
 Drift: TypeAlias = float | Literal["auto"]
 
-RATES = np.array([0, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2])
-STILL = 0.9
+RATES = np.array([0, 1e-5, 1e-4, 1e-3, 1e-2])
+STILL = 0.5
 """What "auto" weighs side by side, and the share of its prior that it gives to the rate 0."""
 
 

@@ -27,12 +27,18 @@ MEAN, OWN_VARIANCE, LOADING = range(3)
 FIRST, SECOND, NOISE, CENTRE, WIDTH = range(5)
 """The prior's two parameters, the noise's variance, and the mean and variance of its level."""
 
-APART = (0, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2)
-TOGETHER = (0, 1e-6, 1e-4)
+APART = (0, 3e-6, 1e-4, 3e-3)
+TOGETHER = (0, 1e-6, 3e-5)
 """The variance that a decision adds, to log odds or in units of a quarter of the noise's."""
 
+NOTABLE, MOST_NEWS = 0.05, 8
+"""Outcomes wait until they would add this share to what is known of an arm, or are this many.
+Most plans then find the arms as they were, and need not rank them again."""
+
 RESTARTS = 4
-TUNE = np.array([0.2, 0.2, 0.05, 8, 200, 100.0, 1.0])
+MOVING, NEW_SPEEDS, NEW_DRAWS = 0.05, 0.02, 0.1
+"""The prior odds that the arms move at all, and how often each kind of change is expected to have
+come in the time so far, before any has been seen."""
 
 
 @part
@@ -44,35 +50,46 @@ class Filters(NamedTuple):
     changes: Kept[Array]  # (F,): how many restarts each one's account has in it
     news: Kept[Array]  # (K, 2): the plays and total outcome that have yet to be taken in
     basis: Kept[Array]  # (5, K): what the levels rest on; at first 0
-    times: Kept[Array]  # of the `levels`, the `news`, and the latest `review`
+    table: Kept[Array]  # (K, 2): the arms as they were last described
+    times: Kept[
+        Array
+    ]  # of the `levels`, `news`, `review` and `table`; and how `urgent` the news is
     speeds: Array  # (F, 2): apart and together
     gaussian: bool
     shares: Array  # (K,), scratch
-    tune: Array
 
     @classmethod
     def empty(cls, count: int, gaussian: bool) -> "Filters":
         speeds = np.array([*itertools.product(APART, TOGETHER), *[(0, 0)] * RESTARTS], float)
         walkers = len(speeds) - RESTARTS
         log_weights = np.full(len(speeds), -1e3)
-        log_weights[:walkers] = np.log(TUNE[2] / walkers)
+        log_weights[:walkers] = np.log(MOVING / walkers)
         log_weights[0] = 0
         accounts = np.zeros((len(speeds), 3, count)), log_weights, np.zeros(len(speeds))
-        told = np.zeros((count, 2)), np.zeros((5, count)), slots("levels", "news", "review")
-        return cls(*accounts, *told, speeds, gaussian, np.zeros(count), TUNE)
+        told = np.zeros((count, 2)), np.zeros((5, count)), np.ones((count, 2))
+        times = slots("levels", "news", "review", "table", "urgent")
+        return cls(*accounts, *told, times, speeds, gaussian, np.zeros(count))
 
     def observe(self, feedback: Feedback) -> None:
         """An outcome that comes after a later one's is taken to speak of that later time."""
-        if feedback.clock > self.times[0].news:
+        times, a, (first, second) = self.times[0], feedback.action, self.table[feedback.action]
+        if feedback.clock > times.news and times.urgent >= 1:
             take_in_news(self)
-            self.times[0].news = feedback.clock
-        self.news[feedback.action, 0] += feedback.repeats
-        self.news[feedback.action, 1] += feedback.repeats * feedback.outcome
+        times.news = max(times.news, feedback.clock)
+        self.news[a, 0] += feedback.repeats
+        self.news[a, 1] += feedback.repeats * feedback.outcome
+        gain = second / self.basis[NOISE, a] if self.gaussian else 1 / (first + second)
+        times.urgent += feedback.repeats * max(gain / NOTABLE, 1 / MOST_NEWS)
 
     def apply(self, round: Round, table: Array, noise: Array) -> None:
-        _rebase(self, table, noise)
-        take_in_news(self)
-        _average(self, max(round.clock - self.times[0].levels, 0.0), table)
+        times = self.times[0]
+        rebased = _rebase(self, table, noise)
+        if rebased or times.urgent >= 1 or not 0 <= round.clock - times.table < MOST_NEWS:
+            take_in_news(self)
+            _average(self, max(round.clock - times.levels, 0.0), self.table)
+            times.table = round.clock
+        for a in range(len(table)):
+            table[a, 0], table[a, 1] = self.table[a, 0], self.table[a, 1]
 
 
 @formula
@@ -105,7 +122,7 @@ def take_in_news(filters: Filters) -> None:
         top = max(top, log_weights[f])
     for f in range(len(log_weights)):
         log_weights[f] -= top
-    news[:] = 0.0
+    news[:], times.urgent, times.table = 0.0, 0.0, math.inf
 
 
 @formula
@@ -121,18 +138,13 @@ def _review(filters: Filters) -> None:
     restart goes back to the prior. Each gets the chance of such a change since the last review,
     going by how many the leader has seen.
     """
-    times, log_weights, changes, tune = (
-        filters.times[0],
-        filters.log_weights,
-        filters.changes,
-        filters.tune,
-    )
+    times, log_weights, changes = filters.times[0], filters.log_weights, filters.changes
     elapsed, walkers = times.levels - times.review, len(changes) - RESTARTS
-    if elapsed < max(tune[3], times.levels / tune[4]):
+    if elapsed < max(8.0, times.levels / 200):
         return
     times.review, leader, weakest = times.levels, log_weights.argmax(), walkers
-    share = elapsed / (times.levels + tune[5])
-    new_speed = math.log(tune[1] * share / walkers)
+    share = elapsed / (times.levels + 100)
+    new_speed = math.log(NEW_SPEEDS * share / walkers)
     for f in range(len(changes)):
         if f < walkers and log_weights[f] < new_speed:
             log_weights[f], changes[f] = new_speed, changes[leader]
@@ -140,7 +152,7 @@ def _review(filters: Filters) -> None:
                 assign(filters.levels[f, i], filters.levels[leader, i])
         elif f >= walkers and log_weights[f] < log_weights[weakest]:
             weakest = f
-    new_draw = math.log(min((tune[6] * changes[leader] + tune[0]) * share, 0.5))
+    new_draw = math.log(min((changes[leader] + NEW_DRAWS) * share, 0.5))
     if log_weights[weakest] < new_draw:
         log_weights[weakest], changes[weakest] = new_draw, changes[leader] + 1
         level = filters.levels[weakest]
@@ -226,9 +238,9 @@ def _log_chance(
 
 
 @kernel
-def _rebase(filters: Filters, prior: Array, noise: Array) -> None:
+def _rebase(filters: Filters, prior: Array, noise: Array) -> bool:
     """Where the prior or the noise has moved, put the new in place of the old in every filter."""
-    basis, gaussian = filters.basis, filters.gaussian
+    basis, gaussian, rebased = filters.basis, filters.gaussian, False
     for a in range(len(prior)):
         first, second, old_noise = basis[FIRST, a], basis[SECOND, a], basis[NOISE, a]
         moved = abs(prior[a, 0] - first) > (0.05 * math.sqrt(second) if gaussian else 0.0)
@@ -248,8 +260,10 @@ def _rebase(filters: Filters, prior: Array, noise: Array) -> None:
             x, y = conditioned(gaussian, prior[a, 0], prior[a, 1], plays, total, noise[a])
             level[MEAN, a], level[OWN_VARIANCE, a] = _as_level(gaussian, x, y)
         if moved:
+            rebased = True
             basis[FIRST, a], basis[SECOND, a], basis[NOISE, a] = prior[a, 0], prior[a, 1], noise[a]
             basis[CENTRE, a], basis[WIDTH, a] = _as_level(gaussian, prior[a, 0], prior[a, 1])
+    return rebased
 
 
 @kernel

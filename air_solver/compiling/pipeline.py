@@ -43,7 +43,8 @@ class _Whole(codegen.JITCodeLibrary):
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
             if function.linkage == binding.Linkage.linkonce_odr:
-                function.linkage = binding.Linkage.internal
+                # Its arguments may now change, so no other module must find it under the old name.
+                function.linkage, function.name = binding.Linkage.internal, f"{function.name}.own"
                 inlined = b"alwaysinline" in b" ".join(function.attributes)
                 if not inlined and len(list(function.blocks)) > _SMALL:
                     function.add_function_attribute("noinline")

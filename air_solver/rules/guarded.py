@@ -2,7 +2,8 @@
 
 It plays the adversarial game with one more index, the forecast. That index starts with nearly all
 of the reference. Its one pair is what the posterior expects, with the advice as its comparator.
-The actions keep the rest as a standing doubt, and take over if they outscore the advice.
+The policy follows the advice with that index's weight, and the game decides the rest. The actions
+are a standing doubt, which takes over if they outscore the advice.
 """
 
 import math
@@ -33,11 +34,12 @@ from air_solver.rules.thompson import BayesianRule
 from air_solver.solvers.solve import choose_solver
 from air_solver.solvers.solver import Solver
 
-PATIENCE = 16.0
+PATIENCE = 20.0
 """The guard's learning rate is this many times below the one that would balance its certificate."""
 
-MOST_SWING = 1.3
-"""How far the outcomes in flight may move an action's log reference."""
+SWING, LEEWAY = 0.6, 1.3
+"""How far the outcomes in flight may move an action's log reference. Eta may be off by the second
+factor, and rises by no more than that from one plan to the next."""
 
 _DEFAULT = IDS(drift="auto")
 
@@ -88,7 +90,6 @@ class GuardedState(NamedTuple):
     advice: Array
     forecast: Forecast
     split: int
-    most_swing: float
 
     @property
     def memo_size(self) -> int:
@@ -112,16 +113,16 @@ class GuardedState(NamedTuple):
         guard.game.pose(round)
         guard.game.foresee(self.forecast, self.advice)
         eta = guard.reference.learning_rate(guard.ledger)
-        eta, swing = min(eta, self.ceiling[0]) if in_flight > 1 else eta, 1.0
+        eta, excess = min(eta, self.ceiling[0]) if in_flight > 1 else eta, 1.0
         for _ in range(20):
-            eta /= swing
+            eta /= excess
             guard.solve(round, eta, policy)
             upper = guard.ledger.latest[0].upper
             swing = guard.game.swing(eta, upper, float(in_flight)) if in_flight > 1 else 0.0
-            swing = min(swing * 1.3 / self.most_swing, 100.0)
-            if not swing > 1.3:
+            excess = swing / SWING if swing < 100 else 100.0
+            if excess <= LEEWAY:
                 break
-        self.ceiling[0] = eta / max(swing, 1 / 1.3)
+        self.ceiling[0] = eta / max(excess, 1 / LEEWAY)
 
     def remember(self, action: int, repeats: float, memo: Array) -> None:
         self.guard.remember(action, repeats, memo[: self.split])
@@ -180,17 +181,13 @@ class Guarded(FlooredRule):
         ledger = Ledger.empty(count + 1, count, solver.tolerance(self.tol, span), bool(self.tol))
         log_prior = np.log([*[self.doubt / count] * count, 1 - self.doubt])
         reference = Reference(0.0, -log_prior[0] / PATIENCE, log_prior, span, False)
-        # Where the outcomes hide the rewards, the doubt's share has to be free to buy information.
-        followed = count if models.revealed_payoffs is None else 0
-        guard = MinimaxState(game, ledger, reference, self.floor_on(models), followed)
+        guard = MinimaxState(game, ledger, reference, self.floor_on(models), followed=count)
         inner = self.rule.start(models)
         adviser: Any = BayesianAdviser(inner)
         if not isinstance(self.rule, BayesianRule):
             adviser = PlainAdviser(inner, posterior_of(models, None, "auto"), self.rule.on_policy)
         scratch = np.zeros(len(models.actions)), Forecast.empty(models)
-        return GuardedState(
-            adviser, guard, np.full(1, math.inf), *scratch, game.memo_size, MOST_SWING
-        )
+        return GuardedState(adviser, guard, np.full(1, math.inf), *scratch, game.memo_size)
 
     def weights(self, state: GuardedState) -> tuple[str, Array]:
         return self.rule.weights(state.adviser.state) or state.adviser.posterior.summary()

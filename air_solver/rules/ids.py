@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from air_solver.algebra.vectors import dot
 from air_solver.arrays import Array
 from air_solver.bayes.catalogue import posterior_of
 from air_solver.bayes.information import minimise_ratio
@@ -20,12 +21,27 @@ class IDSState(NamedTuple):
     posterior: Posterior
     standings: Standings
     floor: Floor
+    spreads: bool
 
     def plan(self, round: Round, policy: Array) -> None:
         self.posterior.look_ahead(round)
         self.posterior.weigh(round, self.standings)
         minimise_ratio(self.standings.regret, self.standings.information, round.allowed, policy)
+        if self.spreads and round.size + round.waiting > 1:
+            self._spread(round, policy)
         self.floor.mix(round.allowed, policy)
+
+    def _spread(self, round: Round, policy: Array) -> None:
+        """Lean to Thompson's policy, as far as the decisions in flight would settle who is best.
+
+        Two actions would use them up to no purpose, and leave the rest to be compared across time.
+        """
+        best, _, information = self.standings
+        self.posterior.rank(round, best)
+        nats = (round.size + round.waiting - 1) * dot(policy, information) / 2
+        share = nats / (nats + max(1 - dot(best, best), 1e-12))
+        for a in range(len(policy)):
+            policy[a] += share * (best[a] - policy[a])
 
     def update(self, feedback: Feedback, memo: Array) -> bool:
         return self.posterior.condition(feedback)
@@ -38,7 +54,7 @@ class IDS(BayesianRule):
     variance: measure information by the variance of an action's mean reward given the best
     action, which is cheaper than mutual information but needs rewards that are observed.
     On a Gaussian bandit it is always measured so.
-    drift, floor: as for `Thompson`.
+    drift, floor: as for `Thompson`. With drift, a large batch is spread over more actions.
     """
 
     variance: bool = False
@@ -52,7 +68,9 @@ class IDS(BayesianRule):
         if self.variance:
             revealed_payoffs(models, self.name)
         posterior = posterior_of(models, "variance" if self.variance else "gain", self.drift)
-        return IDSState(posterior, Standings.empty(len(models.actions)), self.floor_on(models))
+        return IDSState(
+            posterior, Standings.empty(len(models.actions)), self.floor_on(models), bool(self.drift)
+        )
 
     @property
     def name(self) -> str:

@@ -7,7 +7,11 @@ from scipy.special import log_softmax
 import air_solver as air
 from tests.random_games import KINDS, assert_certified, demand, noisy
 
-RULES = [air.AMS(), air.AMS("stochastic"), air.MAMS(), air.APS(), air.APS("stochastic"), air.MAPS()]
+RULES = [
+    rule(*environment, tol=5e-7)
+    for by_action, by_model in ((air.AMS, air.MAMS), (air.APS, air.MAPS))
+    for rule, *environment in ([by_action], [by_action, "stochastic"], [by_model])
+]
 
 
 def play(rule, models, rounds, allowed=lambda t: None):
@@ -90,7 +94,7 @@ def test_an_episode_outlives_uncertified_rounds():
     assert np.isfinite(runs.certificate).all()
 
 
-@pytest.mark.parametrize("rule", [air.E2D(), air.E2D(gamma=5)], ids=repr)
+@pytest.mark.parametrize("rule", [air.E2D(tol=1e-6), air.E2D(gamma=5, tol=1e-6)], ids=repr)
 def test_e2d_plays_the_dec_at_the_bayes_mixture(rule):
     models = noisy(np.random.default_rng(6), 25, 4)
     log, state = play(rule, models, 40)
