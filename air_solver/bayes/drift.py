@@ -13,7 +13,7 @@ from air_solver.labels import shown
 
 Drift: TypeAlias = float | Literal["auto"]
 
-RATES = np.array([0, 1e-5, 1e-4, 1e-3, 1e-2])
+AUTO_RATES = np.array([0, 1e-5, 1e-4, 1e-3, 1e-2])
 STILL = 0.5
 """What "auto" weighs side by side, and the share of its prior that it gives to the rate 0."""
 
@@ -31,7 +31,7 @@ def as_drift(drift: Any) -> Drift:
 
 def rates_for(drift: Drift) -> tuple[Array, Array]:
     """For each rate, the logs of the chance that a decision changes nothing, and of its prior."""
-    rates = RATES if drift == "auto" else np.array([drift], float)
+    rates = AUTO_RATES if drift == "auto" else np.array([drift], float)
     prior = np.where(rates == 0, STILL, (1 - STILL) / max(len(rates) - 1, 1))
     return np.log1p(-np.minimum(rates, 1 - 1e-16)), np.log(prior / prior.max())
 

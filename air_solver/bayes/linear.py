@@ -63,7 +63,7 @@ class LinearPosterior(NamedTuple):
         scratch: Any = np.ones(count), np.zeros((2, dimension)), Cones.empty(bandit.features)
         return cls(*by_rate, *tables, *scratch)
 
-    def theta(self, r: Any) -> Normal:
+    def _theta(self, r: Any) -> Normal:
         return Normal(self.thetas.mean[r], self.thetas.root[r])
 
     def condition(self, feedback: Feedback) -> bool:
@@ -80,7 +80,7 @@ class LinearPosterior(NamedTuple):
 
     def _take_in(self, r: int, action: int, average: float, count: float) -> float:
         noise = self.factors[0].noise * self.scales.noise[action] / count
-        return _filter(self.theta(r), self.features[action], average, noise, self.vectors[0])
+        return _filter(self._theta(r), self.features[action], average, noise, self.vectors[0])
 
     def look_ahead(self, round: Round) -> None:
         """Work theta out again, once the scales have moved by a tenth or a twentieth has faded."""
@@ -94,7 +94,7 @@ class LinearPosterior(NamedTuple):
         for r, sums in enumerate(self.sums):
             share = math.exp((round.clock - self.faded[r]) * self.log_stays[r])
             if rescaled or share < 0.95:
-                mean, root = self.theta(r)
+                mean, root = self._theta(r)
                 self.faded[r], root[:] = round.clock, 0.0
                 assign(mean, self.prior.mean)
                 for i in range(len(mean)):
@@ -105,7 +105,7 @@ class LinearPosterior(NamedTuple):
                         self._take_in(r, a, sums[a, 1] / sums[a, 0], sums[a, 0])
 
     def _load_cones(self) -> None:
-        theta = self.theta(self.log_weights.argmax())
+        theta = self._theta(self.log_weights.argmax())
         for a in range(len(self.features)):
             self.cones.centres[a] = _project(theta, self.features[a], self.cones.loadings[a])
 
@@ -115,7 +115,7 @@ class LinearPosterior(NamedTuple):
 
     def sample(self, round: Round, generator: np.random.Generator) -> int:
         self.look_ahead(round)
-        mean, root = self.theta(self.log_weights.argmax())
+        mean, root = self._theta(self.log_weights.argmax())
         normal, theta = self.vectors[0], self.vectors[1]
         for i in range(len(theta)):
             normal[i] = generator.standard_normal()

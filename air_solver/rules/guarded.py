@@ -34,7 +34,7 @@ from air_solver.rules.thompson import BayesianRule
 from air_solver.solvers.solve import choose_solver
 from air_solver.solvers.solver import Solver
 
-PATIENCE = 20.0
+RELUCTANCE = 20.0
 """The guard's learning rate is this many times below the one that would balance its certificate."""
 
 SWING, LEEWAY = 0.6, 1.3
@@ -180,7 +180,7 @@ class Guarded(FlooredRule):
         count = len(game.log_reference) - 1
         ledger = Ledger.empty(count + 1, count, solver.tolerance(self.tol, span), bool(self.tol))
         log_prior = np.log([*[self.doubt / count] * count, 1 - self.doubt])
-        reference = Reference(0.0, -log_prior[0] / PATIENCE, log_prior, span, False)
+        reference = Reference(0.0, -log_prior[0] / RELUCTANCE, log_prior, span, False)
         guard = MinimaxState(game, ledger, reference, self.floor_on(models), followed=count)
         inner = self.rule.start(models)
         adviser: Any = BayesianAdviser(inner)

@@ -73,7 +73,7 @@ def test_the_linear_posterior_solves_the_normal_equations():
     weighted = FEATURES[actions].T / bandit.noise[actions] ** 2
     prior = np.linalg.inv(bandit.covariance)
     covariance = np.linalg.inv(prior + weighted @ FEATURES[actions])
-    mean, root = state.posterior.theta(0)
+    (mean,), (root,) = state.posterior.thetas
     np.testing.assert_allclose(root @ root.T, covariance, rtol=1e-6)
     np.testing.assert_allclose(mean, covariance @ (prior @ bandit.mean + weighted @ outcomes))
 

@@ -46,13 +46,13 @@ def test_run_reports_what_simulate_does():
     assert (row["regret"], row["certificate"]) == (runs.mean_regret, runs.mean_certificate)
 
 
-def test_compare_shows_five_rules_under_two_truths():
+def test_compare_shows_six_rules_under_two_truths():
     rows = results("compare", "pricing", *QUICK, "--csv", "curves.csv")
-    rules = ["AMS", "AMS (stochastic)", "IDS", "Thompson", "Uniform"]
+    rules = ["Guarded", "AMS", "AMS (stochastic)", "IDS", "Thompson", "Uniform"]
     assert [(row["truth"], row["rule"]) for row in rows] == [
         (truth, rule) for truth in ("fixed", "switching") for rule in rules
     ]
-    assert [row["within_guarantee"] for row in rows] == [1, 1, 1, 1, 0, 1, 0, 0, 0, 0]
+    assert [row["within_guarantee"] for row in rows] == [1, 1, 1, 1, 1, 0, 1, 1, 0, 0, 0, 0]
     final = pd.read_csv("curves.csv").query("round == 20").regret
     assert final.tolist() == pytest.approx([row["regret"] for row in rows])
 

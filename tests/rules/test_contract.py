@@ -21,11 +21,12 @@ CLASSES = {
 }
 SEE_REWARDS = {"exp3", "greedy", "ids-variance", "tsallis-inf", "ucb"}
 EVERYWHERE = {"greedy", "ids", "ids-variance", "thompson", "ucb", "uniform"}
+EVERYWHERE |= {"ids-drift", "thompson-drift"}
 ARMS_ONLY = {"xu-zeevi"}
 ACCEPTS = {
     "finite": set(rule_names()) - ARMS_ONLY,
     "hidden rewards": set(rule_names()) - ARMS_ONLY - SEE_REWARDS,
-    "arms": EVERYWHERE | ARMS_ONLY | {"ams", "aps", "exp3", "tsallis-inf"},
+    "arms": EVERYWHERE | ARMS_ONLY | {"guarded", "ams", "aps", "exp3", "tsallis-inf"},
     "gaussian": EVERYWHERE,
     "linear": EVERYWHERE,
 }
@@ -116,5 +117,5 @@ def test_the_catalogue_holds_every_public_rule():
 def test_the_catalogue_names_what_it_does_not_know():
     with pytest.raises(air.InputError, match='"thompson"'):
         make_rule("tompson")
-    with pytest.raises(air.InputError, match='no setting "eta"; its settings are variance'):
+    with pytest.raises(air.InputError, match='no setting "eta"; its settings are floor, drift'):
         make_rule("ids", {"eta": 1})

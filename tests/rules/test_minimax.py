@@ -131,3 +131,13 @@ def test_a_score_that_overshoots_lowers_eta():
     state.ledger.scores[1] = 50
     state.plan(air.Round(np.ones(3, bool)), np.empty(3))
     assert rule.solution(models, state).problem.eta == pytest.approx(np.log(3) / 50)
+
+
+@pytest.mark.parametrize("rule", [air.AMS, air.MAMS, air.E2D, air.Guarded])
+def test_with_no_tol_a_round_is_solved_to_a_hundredth_of_the_last_ones_value(rule):
+    models = demand(np.random.default_rng(1), 12, 5)
+    loose, tight = ([x[0] for x in play(rule(tol=tol), models, 80)[0]] for tol in (None, 1e-8))
+    gaps, sizes = np.transpose([(x.gap, abs(x.upper)) for x in loose])
+    assert (gaps[1:] <= np.maximum(0.01 * sizes[:-1], 1e-6)).all()
+    assert gaps.max() > 1e-6
+    assert max(x.gap for x in tight) <= 1e-8

@@ -75,7 +75,7 @@ def test_bayesian_rules_have_no_certificate():
 def test_a_certificate_outside_its_guarantee_is_flagged_and_not_drawn(rule, truth, reason):
     result = air.compare([rule], MODELS, truth, horizon=8, runs=2)
     assert reason in repr(result)
-    assert result.table()[1][3].startswith("(")
+    assert result.table()[1][-2].startswith("(")
     assert len(result.plot().axes[0].lines) == 1
 
 

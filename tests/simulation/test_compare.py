@@ -43,9 +43,9 @@ def test_the_csv_is_the_tidy_frame(comparison, tmp_path):
 
 def test_the_plot_draws_the_mean_curves(comparison, tmp_path):
     figure = comparison.plot(tmp_path / "regret.pdf")
-    assert [panel.get_title() for panel in figure.axes] == ["Truth: fixed", "Truth: switching"]
+    assert [panel.get_title() for panel in figure.axes][:2] == ["Truth: fixed", "Truth: switching"]
     drawn = figure.axes[1].lines[0].get_ydata()[1:]
-    np.testing.assert_allclose(drawn, comparison["Thompson", "switching"].regret.mean(0))
+    np.testing.assert_allclose(drawn, comparison["Thompson", "switching"].dynamic_regret.mean(0))
     assert (tmp_path / "regret.pdf").read_bytes().startswith(b"%PDF")
     with pytest.raises(air.InputError, match=r"\.png"):
         comparison.plot(tmp_path / "regret")

@@ -117,7 +117,7 @@ def test_a_call_that_cannot_commit_has_no_effect(path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["warm_belief.mass", "warm_policy"])
 def test_a_solvers_hints_may_be_missing(tmp_path, name):
-    agent = air.Agent(air.AMS(), air.example("pricing"), seed=0, storage=tmp_path / "a.db")
+    agent = air.Agent(air.AMS(tol=1e-5), air.example("pricing"), seed=0, storage=tmp_path / "a.db")
     agent.tell(agent.ask(batch=5), [0, 1, 0, 0, 1])
     policy = agent.status().policy
     edit(tmp_path / "a.db", f"DELETE FROM snapshot WHERE name LIKE '%{name}'")

@@ -38,7 +38,7 @@ def test_the_certificate_bounds_the_exact_expected_regret(rule, seed):
 
 @both_rules
 def test_each_round_solves_the_listed_game_at_the_last_posterior(rule):
-    rule, arms = type(rule)(eta=0.4), air.IndependentArms(3, 0.1, 0.8)
+    rule, arms = type(rule)(eta=0.4, tol=5e-7), air.IndependentArms(3, 0.1, 0.8)
     listed = air.ModelClass.bernoulli(list(itertools.product([0.1, 0.8], repeat=3)))
     runs = air.simulate(rule, arms, horizon=12, record=True)
     reference = np.full(3, 1 / 3)

@@ -88,8 +88,8 @@ def test_a_signal_stops_a_solve_that_would_not_end(solver):
 @pytest.mark.parametrize("kind", ["adversarial", "stochastic"])
 def test_a_long_list_is_sifted_to_the_same_value(kind, monkeypatch):
     problem, reads = pose(noisy(np.random.default_rng(3), 3000, 3), kind, 0.3), []
-    read = sifting._best_responses
-    monkeypatch.setattr(sifting, "_best_responses", lambda *x: reads.append(x) or read(*x))
+    read = sifting._price
+    monkeypatch.setattr(sifting, "_price", lambda *x: reads.append(x) or read(*x))
     sifted = air.solve(problem)
     assert reads
     assert_certified(sifted, 1e-6)
