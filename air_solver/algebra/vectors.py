@@ -1,10 +1,11 @@
 """Whole vectors in compiled code, where Numba's own array expressions would allocate."""
 
 import math
+from typing import Any
 
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula
-from air_solver.compiling.lanes import LANES, fetch_part, less, repeat, total
+from air_solver.compiling.lanes import LANES, fetch_part, fetch_run, less, repeat, total
 
 
 @formula
@@ -23,10 +24,16 @@ def add_multiple(out: Array, factor: float, values: Array) -> None:
 @formula
 def dot(left: Array, right: Array) -> float:
     """Over the length of `left`. Both are contiguous."""
-    sums, end = repeat(0.0), len(left)
-    for i in range(0, end, LANES):
-        sums = less(sums, fetch_part(left, i, end), fetch_part(right, i, end))
-    return -total(sums)
+    return -total(less_products(repeat(0.0), left, right))
+
+
+@formula
+def less_products(sums: Any, left: Array, right: Array) -> Any:
+    """Lanes whose total is that of `sums`, less `dot(left, right)`."""
+    end, whole = len(left), len(left) & -LANES
+    for i in range(0, whole, LANES):
+        sums = less(sums, fetch_run(left, i), fetch_run(right, i))
+    return less(sums, fetch_part(left, whole, end), fetch_part(right, whole, end))
 
 
 @formula

@@ -72,6 +72,12 @@ def fetch(builder: Any, matrix: Any, row: Any, column: Any) -> Any:
     return builder.load(builder.bitcast(matrix(row, column), _VECTOR.as_pointer()), align=8)
 
 
+@_operation(_lanes, None, intp)
+def fetch_run(builder: Any, vector: Any, start: Any) -> Any:
+    """`vector[start : start + LANES]`."""
+    return builder.load(builder.bitcast(vector(start), _VECTOR.as_pointer()), align=8)
+
+
 @_operation(_lanes, None, intp, intp)
 def fetch_part(builder: Any, vector: Any, start: Any, end: Any) -> Any:
     """`vector[start:end]`, cut or padded with zeros to the lanes."""
@@ -114,3 +120,13 @@ def less(builder: Any, lanes: Any, left: Any, right: Any) -> Any:
 def total(builder: Any, lanes: Any) -> Any:
     name, zero = f"llvm.vector.reduce.fadd.v{LANES}f64", ir.DoubleType()(-0.0)
     return _call(builder, name, zero.type, zero, lanes, fastmath=("reassoc",))
+
+
+@_operation(types.int64, types.float64)
+def bits_of(builder: Any, value: Any) -> Any:
+    return builder.bitcast(value, ir.IntType(64))
+
+
+@_operation(types.float64, types.int64)
+def from_bits(builder: Any, bits: Any) -> Any:
+    return builder.bitcast(bits, ir.DoubleType())

@@ -7,7 +7,9 @@ The adversary picks a belief over pairs (hypothesis m, index s), each index has 
 with gamma = 1 / eta. A matrix game has one index, no comparator and no outcomes.
 """
 
-from typing import NamedTuple
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +29,9 @@ class Pairs(NamedTuple):
 
     kind: int
     outcomes: int
+    rank: int  # one more than the free coordinates of a likelihood, or than the actions
     likelihood: Array  # (N, K * O), read-only
+    possible: Array  # (K * O,): whether any hypothesis gives a cell a chance
     gaps: Array  # (N, K + E): how far each action, and then each mixture, falls short of the best
     allowed: Array  # (K,)
     spans: Array  # (S, 2): index s pairs with the hypotheses members[spans[s, 0] : spans[s, 1]]
@@ -75,11 +79,15 @@ def new_pairs(
 ) -> Pairs:
     """The pairs of a class, from its (N, K, O) likelihood; or of the matrix game `-rewards`."""
     hypotheses, actions, outcomes = likelihood.shape
+    cells = frozen(likelihood).reshape(hypotheses, actions * outcomes)
+    possible = np.asarray(cells.any(0))
     listing = listing or _listing(kind, hypotheses, actions)
     pairs = Pairs(
         kind,
         outcomes,
-        frozen(likelihood).reshape(hypotheses, actions * outcomes),
+        max(int(possible.sum()) - actions, actions) + 1,
+        cells,
+        possible,
         np.empty((hypotheses, actions + len(listing.mixtures))),
         np.empty(actions, dtype=np.bool_),
         listing.lists.copy(),
@@ -185,6 +193,8 @@ def most_members(pairs: Pairs) -> int:
 
 def count_room(spans: Array, limit: int) -> int:
     """Enough room for every pair in `spans`, counting at most `limit` per index."""
+    if len(spans) < 50:  # NumPy would take longer to start
+        return sum([min(end - start, limit) for start, end in spans.tolist()])
     return int(np.minimum(spans[:, 1] - spans[:, 0], limit).sum())
 
 
@@ -195,3 +205,13 @@ def every_pair(game: Game) -> tuple[Array, Array]:
     index = np.repeat(np.arange(len(counts)), counts)
     offsets = np.arange(len(index)) - (np.cumsum(counts) - counts)[index]
     return index, game.pairs.members[first[index] + offsets]
+
+
+@functools.cache
+def for_games(compiled: Any, *examples: object) -> Callable[..., Any]:
+    """A kernel whose first arguments are a game and its strategies, and the rest like `examples`.
+
+    Every game has the same types, and finding that out again costs 5% of a small solve.
+    """
+    pairs = matrix_pairs(np.zeros((1, 1)), np.ones(1, np.bool_))
+    return compiled.specialised(matrix_game_on(pairs), new_strategies(pairs, 1), *examples)

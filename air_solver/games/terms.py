@@ -9,9 +9,11 @@ A pair's value is its gradient averaged over the policy, and an action's over th
 
 import math
 
-from air_solver.algebra.vectors import add_multiple, dot
+from air_solver.algebra.logarithm import log_of
+from air_solver.algebra.vectors import add_multiple, less_products
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, step
+from air_solver.compiling.lanes import less, repeat, total
 from air_solver.games.game import STOCHASTIC, Belief, Game, Pairs
 
 
@@ -61,9 +63,9 @@ def infer(
                 row[d] += mass * (likelihood[d] + extra)
         add_multiple(marginal, 1.0, row)
     for s in range(indices):
-        empty = belief.starts[s] == belief.starts[s + 1]
+        logs, row = log_posterior[s], joint[s]
         for d in range(cells):
-            log_posterior[s, d] = -math.inf if empty else math.log(joint[s, d] / marginal[d])
+            logs[d] = log_of(row[d] / marginal[d])
 
 
 @step
@@ -132,8 +134,9 @@ def mean_of(policy: Array, values: Array) -> float:
 
 @formula
 def pair_value(pairs: Pairs, policy: Array, weighted_scores: Array, s: int, m: int) -> float:
-    regret = dot(policy, pairs.gaps[m]) - comparator_gap(pairs, s, m)
-    return regret - dot(pairs.likelihood[m], weighted_scores)
+    gains = less_products(repeat(0.0), policy, pairs.gaps[m])
+    losses = less_products(repeat(0.0), weighted_scores, pairs.likelihood[m])
+    return total(less(losses, gains, repeat(1.0))) - comparator_gap(pairs, s, m)
 
 
 @formula

@@ -1,13 +1,10 @@
 """What a solver is: settings, and a search that fills in both players' strategies."""
 
-import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, ClassVar
-
-import numpy as np
 
 from air_solver import checks
 from air_solver.games.game import (
@@ -15,8 +12,7 @@ from air_solver.games.game import (
     Pairs,
     Strategies,
     count_room,
-    matrix_game_on,
-    matrix_pairs,
+    for_games,
     new_strategies,
 )
 
@@ -78,15 +74,8 @@ class CompiledSolver(Solver):
         object.__setattr__(self, "max_steps", checks.whole(self.max_steps, "max_steps"))
 
     def prepare(self, pairs: Pairs) -> Search:
-        # Every game has the same types, and finding that out again costs 5% of a small solve.
-        search = _specialised(type(self).kernel)
+        search = for_games(type(self).kernel, 0.0, False, 0)
         return lambda *arguments: search(*arguments, self.max_steps)
 
     def searcher(self, pairs: Pairs) -> Any:
         return self.part(self.max_steps)
-
-
-@functools.cache
-def _specialised(kernel: Any) -> Any:
-    pairs = matrix_pairs(np.zeros((1, 1)), np.ones(1, np.bool_))
-    return kernel.specialised(matrix_game_on(pairs), new_strategies(pairs, 1), 0.0, False, 0)

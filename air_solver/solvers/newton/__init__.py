@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 
 from air_solver.compiling.parts import part
 from air_solver.games.game import Game, Pairs, Strategies, most_members
-from air_solver.solvers.newton.driver import find_saddle, rank_of
+from air_solver.solvers.newton.driver import find_saddle
 from air_solver.solvers.newton.sifting import sifted
 from air_solver.solvers.newton.working_set import PAIRS_PER_RANK
 from air_solver.solvers.solver import CompiledSolver, Search
@@ -29,7 +29,7 @@ class Newton(CompiledSolver):
     kernel, part = find_saddle, NewtonSearch
 
     def pairs_per_index(self, pairs: Pairs) -> int:
-        return PAIRS_PER_RANK * rank_of(len(pairs.allowed), pairs.outcomes)
+        return PAIRS_PER_RANK * pairs.rank
 
     def prepare(self, pairs: Pairs) -> Search:
         search, limit = super().prepare(pairs), self.pairs_per_index(pairs)
@@ -37,7 +37,7 @@ class Newton(CompiledSolver):
 
     def memory(self, pairs: Pairs, capacity: int) -> float:
         cells = pairs.likelihood.shape[1]
-        border = 2 + max(cells, len(pairs.allowed))
+        border = 1 + pairs.rank + len(pairs.allowed) * bool(cells)
         if capacity < border:
             return 8.0 * (capacity + 2 * border) * capacity
         block = min(most_members(pairs), self.pairs_per_index(pairs)) if cells else 1

@@ -9,7 +9,7 @@ import math
 from typing import Any, NamedTuple
 
 from air_solver.algebra.vectors import assign
-from air_solver.compiling.decorators import formula, in_both, kernel, step
+from air_solver.compiling.decorators import formula, kernel, step
 from air_solver.compiling.interrupt import check_interrupt
 from air_solver.compiling.parts import part
 from air_solver.compiling.pool import new_pool, release
@@ -42,11 +42,6 @@ class Workspace(NamedTuple):
     move: Move
 
 
-@in_both
-def rank_of(actions: int, outcomes: int) -> int:
-    return actions * max(outcomes - 1, 1) + 1
-
-
 @kernel
 def find_saddle(game: Game, strategies: Strategies, tol: float, warm: bool, steps: int) -> int:
     """Overwrite `strategies` with the best found in at most `steps` steps. Returns the number."""
@@ -67,7 +62,7 @@ def find_saddle(game: Game, strategies: Strategies, tol: float, warm: bool, step
 @step
 def _new_workspace(pool: Any, game: Game) -> Workspace:
     pairs, indices, actions = game.pairs, len(game.log_reference), len(game.pairs.allowed)
-    rank = rank_of(actions, pairs.outcomes)
+    rank = pairs.rank
     capacity = all_pairs = largest = 0
     for s in range(indices):
         room = min(count_pairs(game, s), PAIRS_PER_RANK * rank)

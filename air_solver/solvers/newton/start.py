@@ -2,7 +2,7 @@
 
 import math
 
-from air_solver.algebra.vectors import dot
+from air_solver.algebra.vectors import assign, dot
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula, step
 from air_solver.games.game import BY_MODEL, Game, Strategies
@@ -48,7 +48,7 @@ def _sample(game: Game, s: int, size: int, limit: int, chosen: Array, uncovered:
     stride = int(0.618 * available) + 1
     while math.gcd(stride, available) > 1:
         stride += 1
-    uncovered[:] = 1.0
+    assign(uncovered, pairs.possible)
     for i in range(min(available, 16 * limit)):
         m = pairs.members[pairs.spans[s, 0] + position]
         position = (position + stride) % available

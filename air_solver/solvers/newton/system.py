@@ -35,6 +35,7 @@ class System(NamedTuple):
     columns: Array  # likelihoods, and if merged gradients, one pair per column of the arrow
     weights: Array  # one per row of `columns`
     blocks: Array  # where the arrow's blocks start
+    possible: Array  # the cells that can occur
     cells: Array  # those in the border
     sizes: Array  # how many blocks and border columns there are now
     vector: Array
@@ -43,17 +44,22 @@ class System(NamedTuple):
 @step
 def new_system(pool: Any, game: Game, capacity: int, largest_block: int) -> System:
     actions, cells = len(game.pairs.allowed), game.pairs.likelihood.shape[1]
-    border = 2 + max(cells, actions)
+    border = 2 + max(game.pairs.possible.sum(), actions)
     merged = capacity < border
     width = capacity + 1 if merged else (largest_block if cells else 1) + border
     height = capacity + (1 if merged else border)
     arrow = new_arrow(pool, height, width)
+    possible, count = integers(pool, cells), 0
+    for d in range(cells):
+        possible[count] = d
+        count += game.pairs.possible[d]
     return System(
         merged,
         arrow,
         reals(pool, (cells + actions, arrow.rows.shape[1])),
         reals(pool, cells + actions),
         integers(pool, max(capacity, len(game.log_reference)) + 1),
+        possible[:count],
         integers(pool, cells),
         integers(pool, 2),
         reals(pool, height),
@@ -102,12 +108,14 @@ def _assemble_coupled(game: Game, point: Point, inference: Inference, system: Sy
 
 @formula
 def _choose_cells(game: Game, inference: Inference, cells: Array) -> int:
-    """List each played action's outcomes but the likeliest, which is the safest to infer."""
+    """List each played action's possible outcomes but the likeliest, the safest to infer."""
     count, outcomes, marginal = 0, game.pairs.outcomes, inference.marginal
     for first in range(0, len(marginal), max(outcomes, 1)):
-        likeliest = first
-        for d in range(first + 1, first + outcomes):
-            if inference.cell_weights[first] > 1e-100 * game.gamma:
+        likeliest, played = -1, inference.cell_weights[first] > 1e-100 * game.gamma
+        for d in range(first, first + outcomes * played):
+            if game.pairs.possible[d] and likeliest < 0:
+                likeliest = d
+            elif game.pairs.possible[d]:
                 cells[count] = d if marginal[d] <= marginal[likeliest] else likeliest
                 likeliest = likeliest + d - cells[count]
                 count += 1
@@ -117,16 +125,16 @@ def _choose_cells(game: Game, inference: Inference, cells: Array) -> int:
 @formula
 def _add_block(game: Game, point: Point, metric: Array, system: System, s: int, shift: int) -> None:
     """Add F diag(metric) F' for index s, whose pair j owns column j + shift."""
-    columns, weights, cells = system.columns, system.weights, len(metric)
+    columns, weights, possible = system.columns, system.weights, system.possible
     start, end = point.starts[s], point.starts[s + 1]
-    for d in range(cells):
-        clear(columns, d, start + shift)
-        weights[d] = -metric[d]
+    for i in range(len(possible)):
+        clear(columns, i, start + shift)
+        weights[i] = -metric[np.uintp(possible[i])]
     for j in span(point.starts, s):
         likelihood, column = game.pairs.likelihood[point.hypotheses[j]], np.uintp(j + shift)
-        for d in range(cells):
-            columns[d, column] = likelihood[d]
-    _subtract_gram(system, start, end, shift, cells)
+        for i in range(len(possible)):
+            columns[i, column] = likelihood[np.uintp(possible[i])]
+    _subtract_gram(system, start, end, shift, len(possible))
 
 
 @formula
@@ -147,10 +155,15 @@ def _assemble_border(
     for r in range(size, size + border):
         clear(rows, r, size + shift)
         signs[r] = -1.0
+    following = 0  # the first cell of the next action
     for i in range(len(cells)):  # the covariance of an action's outcomes, over gamma * policy
         r, d = size + 1 + i, cells[i]
         share, signs[r] = marginal[d] / inference.cell_weights[d], 1.0
-        for k in range(i, i + game.pairs.outcomes - 1 - i % (game.pairs.outcomes - 1)):
+        if d >= following:
+            following = d - d % game.pairs.outcomes + game.pairs.outcomes
+        for k in range(i, len(cells)):
+            if cells[k] >= following:
+                break
             rows[r, r + shift + k - i] = -share * marginal[cells[k]]
         rows[r, r + shift] += share * (1 + 8 * ROUNDING)
     if game.free > 0:

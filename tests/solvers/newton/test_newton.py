@@ -95,3 +95,15 @@ def test_a_long_list_is_sifted_to_the_same_value(kind, monkeypatch):
     assert_certified(sifted, 1e-6)
     monkeypatch.setattr(sifting, "_ROUNDS", 1)  # the plain search then takes over
     assert air.solve(problem).value == pytest.approx(sifted.value, abs=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["adversarial", "stochastic", "model"])
+@pytest.mark.parametrize("seed", range(8))
+def test_outcomes_that_an_action_cannot_have_are_left_out_of_the_system(kind, seed):
+    rng = np.random.default_rng(seed)
+    possible = (rng.random((5, 6)) < 0.3) | np.eye(6, dtype=bool)[rng.integers(6, size=5)]
+    weights = rng.random((rng.choice([3, 40]), 5, 6)) * possible
+    models = air.ModelClass.categorical(weights / weights.sum(2, keepdims=True), rng.random(6))
+    problem = pose(models, kind, 10 ** rng.uniform(-2, 1))
+    assert problem.game.pairs.rank == max(possible.sum() - 5, 5) + 1
+    assert_certified(air.solve(problem, tol=1e-7), 1e-7)
