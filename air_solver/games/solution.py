@@ -12,7 +12,7 @@ from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.games.bracket import Bracket
 from air_solver.games.certificate import bayes, certify_listed
-from air_solver.games.game import BY_MODEL, MATRIX, Strategies
+from air_solver.games.game import BY_MODEL, MATRIX, Strategies, for_games
 from air_solver.games.problem import Problem
 from air_solver.labels import Axis, Key, outcome_position, position_of
 
@@ -63,7 +63,7 @@ class ListedSolution(Solution):
     def __init__(self, problem: Problem, strategies: Strategies, steps: int = 0) -> None:
         self.problem, self.policy, self.steps = problem, strategies.policy, steps
         self._strategies = strategies
-        self.lower, self.upper = certify_listed(
+        self.lower, self.upper = for_games(certify_listed, False)(
             problem.game, strategies, problem.belief is not None
         )
 
