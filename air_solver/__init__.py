@@ -25,6 +25,7 @@ from air_solver.errors import InputError as InputError
 from air_solver.files.load import example as example
 from air_solver.files.load import load as load
 from air_solver.files.means import load_means as load_means
+from air_solver.files.means import load_segments as load_segments
 from air_solver.files.save import save as save
 from air_solver.games.air import AIR as AIR
 from air_solver.games.air import MAIR as MAIR
@@ -33,6 +34,7 @@ from air_solver.games.index import Index as Index
 from air_solver.games.solution import Solution as Solution
 from air_solver.games.solution import certify as certify
 from air_solver.hypotheses.arms import IndependentArms as IndependentArms
+from air_solver.hypotheses.contextual import Contextual as Contextual
 from air_solver.hypotheses.gaussian import GaussianArms as GaussianArms
 from air_solver.hypotheses.gaussian import LinearGaussian as LinearGaussian
 from air_solver.hypotheses.model_class import ModelClass as ModelClass

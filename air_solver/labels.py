@@ -91,10 +91,14 @@ def position_of(key: object, axis: Axis) -> int:
             )
         if spelled is not None:
             return spelled
-    known = ", ".join(f'"{label}"' for label in labels[:12]) + (", ..." if labels[12:] else "")
+    known = choices(labels)
     if isinstance(key, numbers.Integral) and not isinstance(key, bool):
         known += f", or the positions 0 to {len(labels) - 1}"
     raise InputError(f"There is no {noun} {shown(key)}; choose from {known}.")
+
+
+def choices(labels: Sequence[str]) -> str:
+    return ", ".join(f'"{label}"' for label in labels[:12]) + (", ..." if labels[12:] else "")
 
 
 def _distinct(axis: Axis) -> Distinct:

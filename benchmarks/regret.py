@@ -93,9 +93,8 @@ def premium(horizon: int = 32_000, runs: int = 24) -> tuple[bool, dict]:
             cells = (with_error(result.certificate_path[:, i]) for i in columns)
             print("| its certificate |", " | ".join(cells), "|")
     ceilings = [ceiling(found["Guarded"], run) for run in range(4)]
-    print(
-        f"The guard's ceiling is {np.mean(ceilings) / found['AMS'].mean_certificate:.1f} times AMS's certificate"
-    )
+    factor = np.mean(ceilings) / found["AMS"].mean_certificate
+    print(f"The guard's ceiling is {factor:.1f} times AMS's certificate")
     recovered = found["Bad advice"].mean_regret / found["Bad advice, guarded"].mean_regret
     return recovered >= RECOVERY, {name: result.regret for name, result in found.items()}
 

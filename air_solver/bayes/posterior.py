@@ -16,6 +16,7 @@ class Round(NamedTuple):
     size: int = 1  # how many decisions will be drawn from the plan
     waiting: int = 0  # earlier decisions whose outcome has not come
     clock: int = 0  # all earlier decisions
+    context: int = 0  # its position
 
 
 class Feedback(NamedTuple):

@@ -29,8 +29,13 @@ MOST_ROWS = 50
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
 
 
-def problem_argument(required: bool = True) -> Callable[[Command], Command]:
-    """Add the PROBLEM argument. The command receives it loaded, as `models`, or else None."""
+def problem_argument(
+    required: bool = True, one_context: bool = False
+) -> Callable[[Command], Command]:
+    """Add the PROBLEM argument. The command receives it loaded, as `models`, or else None.
+
+    With `one_context` it works on one class, which `--context` picks if PROBLEM has several.
+    """
 
     def decorate(command: Command) -> Command:
         @click.argument("problem", required=required)
@@ -40,11 +45,21 @@ def problem_argument(required: bool = True) -> Callable[[Command], Command]:
             if problem is None:
                 refuse_unread(reading, "a PROBLEM")
             models = None if problem is None else open_problem(problem, **reading)
+            if one_context:
+                models = _narrowed(models, options.pop("context"))
             return command(models=models, **options)
 
-        return with_models
+        picks = click.option("--context", metavar="NAME", help="If PROBLEM has contexts: which.")
+        return picks(with_models) if one_context else with_models
 
     return decorate
+
+
+def _narrowed(models: Any, context: str | None) -> Any:
+    if models is None and context is not None:
+        raise click.UsageError("--context picks one of a PROBLEM's, and there is none.")
+    position = models and models.context_position(context)
+    return models.classes[position] if models and models.contexts else models
 
 
 def check_outputs(plot: Path | None, csv: Path | None, inputs: Sequence[str | None]) -> None:
@@ -64,7 +79,10 @@ def check_outputs(plot: Path | None, csv: Path | None, inputs: Sequence[str | No
 
 
 def _console(stderr: bool = False) -> Console:
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    """A file or a pipe has no edge to wrap at."""
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    console.width = console.width if console.is_terminal else 1000
+    return console
 
 
 def say(text: str = "", style: str | None = None) -> None:

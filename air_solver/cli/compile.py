@@ -27,6 +27,8 @@ _CLASSES: dict[str, Callable[[], Models]] = {
     "gaussian": lambda: air.GaussianArms(2),
     "linear": lambda: air.LinearGaussian([[1, 0], [0, 1]]),
     "listed": air.ModelClass.two_arms,
+    "contexts": lambda: air.Contextual(dict.fromkeys("ab", air.ModelClass.two_arms())),
+    "segments": lambda: air.Contextual(dict.fromkeys("ab", air.IndependentArms(2))),
 }
 
 
@@ -36,7 +38,7 @@ def _simulate(rule: str, kind: str) -> None:
 
 def _drive(rule: str, kind: str) -> None:
     agent = air.Agent(make_rule(rule), _CLASSES[kind]())
-    agent.tell(agent.ask().id, 1)
+    agent.tell(agent.ask(context="a" if agent.models.contexts else None).id, 1)
     agent.status()
 
 

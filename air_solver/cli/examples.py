@@ -17,7 +17,7 @@ def examples(name: str | None, as_json: bool) -> None:
         return
     columns = ("name", "description", "format", "hypotheses", "actions", "outcomes")
     rows = [
-        (key, EXAMPLES[key], example_file(key).suffix[1:], *example(key).shape)
+        (key, EXAMPLES[key], example_file(key).suffix[1:], *example(key).in_context(0).shape)
         for key in (EXAMPLES if name is None else [checks.choice(name, "NAME", EXAMPLES)])
     ]
     if as_json:

@@ -1,9 +1,7 @@
 """`air-solver live`: an experiment kept in one file."""
 
-import dataclasses
 import functools
 import json
-import math
 import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -15,19 +13,19 @@ import click
 from air_solver.cli.common import (
     MOST_ROWS,
     json_option,
-    likeliest,
     problem_argument,
     say,
     show_json,
     show_table,
 )
 from air_solver.cli.file_options import file_options, refuse_unread
+from air_solver.cli.status import show_status
 from air_solver.hypotheses.arms import IndependentArms
 from air_solver.hypotheses.base import Models
-from air_solver.labels import Axis
+from air_solver.hypotheses.contextual import Contextual
+from air_solver.labels import Axis, labelled
 from air_solver.live.agent import Agent
 from air_solver.live.results import read_counts, tell_results, typed_label, typed_outcome
-from air_solver.live.status import Status
 from air_solver.output.csv import write_csv
 from air_solver.rules.catalogue import default_rule, make_rule, rule_names
 
@@ -37,6 +35,7 @@ _experiment = click.argument("experiment", type=click.Path(dir_okay=False, path_
 _allow = click.option(
     "--allow", multiple=True, metavar="ACTIONS", help="Only these actions, as in --allow A,B."
 )
+_context = click.option("--context", metavar="NAME", help="If the experiment has contexts: which.")
 
 
 @click.group()
@@ -51,6 +50,7 @@ def live() -> None:
 @_experiment
 @problem_argument(required=False)
 @click.option("--arms", metavar="COUNT|A,B,...", help="No PROBLEM: arms that succeed or fail.")
+@click.option("--contexts", metavar="A,B,...", help="With --arms: learn in each of these alone.")
 @click.option("--low", type=float, help="With --arms: no success rate is below this.")
 @click.option("--high", type=float, help="With --arms: no success rate is above this.")
 @click.option("--rule", help=f"{', '.join(rule_names())}.  [default: guarded, or else ids-drift]")
@@ -61,6 +61,7 @@ def start(
     experiment: Path,
     models: Models,
     arms: str | None,
+    contexts: str | None,
     rule: str | None,
     settings: tuple[str, ...],
     seed: int | None,
@@ -69,10 +70,15 @@ def start(
 ) -> None:
     """Create EXPERIMENT, for a PROBLEM or for --arms. It never overwrites a file."""
     given: dict[str, Any] = {name: x for name, x in limits.items() if x is not None}
-    if (models is None) == (arms is None) or (given and arms is None):
-        raise click.UsageError("Give either a PROBLEM or --arms; --low and --high go with --arms.")
+    if (models is None) == (arms is None) or ((given or contexts) and arms is None):
+        raise click.UsageError(
+            "Give either a PROBLEM or --arms; --low, --high and --contexts go with --arms."
+        )
     if arms is not None:
         models = IndependentArms(_whole(arms) if arms.isdecimal() else _split(arms), **given)
+    if contexts is not None:
+        names = labelled(_split(contexts), len(_split(contexts)), "context").labels
+        models = Contextual(dict.fromkeys(names, models))
     fields = {name: _value(text) for name, text in _assignments(settings, "--set NAME=VALUE")}
     if len(fields) < len(settings):
         raise click.UsageError("--set names a setting twice.")
@@ -90,16 +96,23 @@ def start(
 @_experiment
 @click.option("--batch", type=click.IntRange(min=1), help="Draw this many from one policy.")
 @_allow
+@_context
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, with a column for the outcomes.")
 @json_option
 def ask(
-    experiment: Path, batch: int | None, allow: tuple[str, ...], as_csv: bool, as_json: bool
+    experiment: Path,
+    batch: int | None,
+    allow: tuple[str, ...],
+    context: str | None,
+    as_csv: bool,
+    as_json: bool,
 ) -> None:
     """Draw an action, and log it with its probability."""
     if as_csv and as_json:
         raise click.UsageError("Choose one of --csv and --json.")
     agent = Agent.load(experiment)
-    decisions = agent.ask(_allowed(allow, agent.models.axes.action), batch=batch or 1)
+    allowed, context = _allowed(allow, agent.models.axes.action), _context_of(context, agent)
+    decisions = agent.ask(allowed, batch=batch or 1, context=context)
     columns = ("id", "action", "probability")
     rows = [(x.id, x.action, x.probability) for x in decisions]
     if as_csv:
@@ -190,42 +203,20 @@ def drop(experiment: Path, ids: tuple[int, ...], as_json: bool) -> None:
 @live.command()
 @_experiment
 @_allow
+@_context
 @json_option
-def status(experiment: Path, allow: tuple[str, ...], as_json: bool) -> None:
+def status(experiment: Path, allow: tuple[str, ...], context: str | None, as_json: bool) -> None:
     """Show the policy, the weights, what is pending and the certificate."""
     agent = Agent.load(experiment)
-    now = agent.status(_allowed(allow, agent.models.axes.action))
+    now = agent.status(
+        _allowed(allow, agent.models.axes.action), context=_context_of(context, agent)
+    )
     oldest = [record.id for record in agent.pending(SHOWN_DECISIONS)]
     if as_json:
-        show_json(dataclasses.asdict(now) | {"oldest_pending": oldest})
+        fields = {name: x for name, x in vars(now).items() if not name.startswith("_")}
+        show_json(fields | {"regret_bound_95": now.regret_bound(), "oldest_pending": oldest})
     else:
-        _show_status(now, oldest)
-
-
-def _show_status(now: Status, oldest: list[int]) -> None:
-    say(now.headline, style="bold")
-    columns: dict[str, Iterable[object]] = {
-        "action": now.actions,
-        "policy": map("{:.1%}".format, now.policy),
-        "plays": map("{:,}".format, now.plays),
-    }
-    if not all(map(math.isnan, now.mean_rewards)):
-        columns["mean reward"] = ("" if math.isnan(x) else x for x in now.mean_rewards.tolist())
-    if now.weights_over == "action":
-        columns["weight"] = map("{:.1%}".format, now.weights.values())
-    rows = list(zip(*columns.values(), strict=True))
-    show_table(list(columns), [rows[a] for a in likeliest(now.policy)])
-    if len(rows) > MOST_ROWS:
-        say(f"These are the likeliest of {len(rows):,} actions; --json has them all.")
-    if now.weights_over == "hypothesis":
-        leaders = [(label, f"{weight:.1%}") for label, weight in now.leaders()]
-        show_table(("leading hypothesis", "weight"), leaders)
-    if oldest:
-        say(f"Pending: {', '.join(map(str, oldest))}{', ...' if now.pending > len(oldest) else ''}")
-    for note in now.notes:
-        say(note)
-    for warning in now.warnings:
-        say(f"Warning: {warning}", style="yellow")
+        show_status(now, oldest)
 
 
 @live.command()
@@ -266,6 +257,11 @@ def _allowed(texts: Sequence[str], actions: Axis) -> list[str] | None:
         name for text in texts for name in ([text] if text in actions.labels else _split(text))
     ]
     return [typed_label(name, actions) for name in names] if texts else None
+
+
+def _context_of(text: str | None, agent: Agent) -> str | None:
+    known = Axis("context", agent.models.contexts)
+    return typed_label(text, known) if text is not None and known.labels else text
 
 
 def _assignments(texts: Iterable[str], usage: str) -> list[tuple[str, str]]:

@@ -14,18 +14,17 @@ from air_solver.cli.common import (
     progress_bar,
     say,
     show_json,
-    show_table,
 )
+from air_solver.cli.comparisons import comparison_document, show_comparison
 from air_solver.cli.compile import compile_aside
-from air_solver.files.means import load_means
+from air_solver.files.means import load_means, load_segments
 from air_solver.hypotheses.base import Models
 from air_solver.labels import Axis, position_of
 from air_solver.rules.catalogue import make_rule, rule_names
 from air_solver.rules.rule import Rule
 from air_solver.simulation import compare as comparing
-from air_solver.simulation.comparison import Comparison
-from air_solver.simulation.runs import CERTIFICATE_MEANING
-from air_solver.simulation.truths import Adversary, Seasons, Switch, Truth
+from air_solver.simulation.reacting import Truth
+from air_solver.simulation.truths import Adversary, Seasons, Switch
 
 TRUTHS: dict[str, tuple[Truth, str]] = {
     "fixed": (None, "each run draws its truth from the prior, and keeps it"),
@@ -63,6 +62,12 @@ def study_options(default_truths: Sequence[str]) -> Command:
             "--delay", type=click.IntRange(min=0), default=0, help="Rounds by which feedback lags."
         ),
         click.option("--batch", type=_COUNT, default=1, help="Decisions drawn from each policy."),
+        click.option(
+            "--context",
+            metavar="COLUMN",
+            help="The column of --means that names each row's context. With no PROBLEM, each "
+            "context has independent arms.",
+        ),
         click.option("--jobs", type=_COUNT, help="Cores to use.  [default: all]"),
         click.option("--plot", type=_OUTPUT, help="Save the regret plot: .png, .pdf or .svg."),
         click.option("--csv", type=_OUTPUT, help="Save the regret curves as a table."),
@@ -85,6 +90,7 @@ def report(
     *,
     truths: Sequence[str],
     means: str | None,
+    context: str | None,
     jobs: int | None,
     plot: Path | None,
     csv: Path | None,
@@ -95,17 +101,19 @@ def report(
     check_outputs(plot, csv, [click.get_current_context().params["problem"], means])
     named = {name: _truth(name, models) for name in truths or (() if means else default_truths)}
     if means:
-        named[means if Path(means).name in named else Path(means).name] = load_means(means, models)
+        named[means if Path(means).name in named else Path(means).name] = load_means(
+            means, models, context=context
+        )
     with progress_bar("Simulating") as progress:
         result = comparing.compare(
             rules, models, named, n_jobs=jobs or -1, progress=progress, **settings
         )
     if as_json:
-        show_json(_document(result))
+        show_json(comparison_document(result))
     else:
         built_in = [name for name, truth in named.items() if not isinstance(truth, str)]
         meanings = [f"Truth {name}: {TRUTHS[name][1]}." for name in built_in if name in TRUTHS]
-        _show(result, [*remarks, *meanings])
+        show_comparison(result, [*remarks, *meanings])
     for path, save in ((csv, result.to_csv), (plot, result.plot)):
         if path is not None:
             save(path)
@@ -122,29 +130,12 @@ def _truth(name: str, models: Models) -> Truth:
     return TRUTHS[name.lower()][0]
 
 
-def _show(result: Comparison, remarks: Sequence[str]) -> None:
-    say(result.caption)
-    header, *rows = result.table()
-    show_table(header, rows, text_columns=2)
-    for line in (*remarks, *result.notes):
-        say(line)
-
-
-def _document(result: Comparison) -> dict[str, Any]:
-    first = next(iter(result.values()))
-    results = [
-        record | {"notes": runs.notes}
-        for record, runs in zip(result.records(), result.values(), strict=True)
-    ]
-    return {
-        "horizon": first.horizon,
-        "runs": len(first),
-        "seed": first.seed,
-        "delay": first.delay,
-        "batch": first.batch,
-        "results": results,
-        "certificate_meaning": CERTIFICATE_MEANING,
-    }
+def _class_for(models: Models | None, means: str | None, context: str | None) -> Models:
+    if context is not None and not (means and (models is None or models.contexts)):
+        raise click.UsageError("--context names a column of --means, for a class with contexts.")
+    if models is None and not (means and context):
+        raise click.UsageError("Give a PROBLEM, or --means with --context.")
+    return models or load_segments(str(means), context)[0]
 
 
 GAMES = {
@@ -155,7 +146,7 @@ GAMES = {
 
 
 @click.command()
-@problem_argument()
+@problem_argument(required=False)
 @click.option(
     "--environment",
     "games",
@@ -167,6 +158,7 @@ GAMES = {
 @study_options(("fixed",))
 def run(models: Models, games: tuple[str, ...], eta: float | None, **options: Any) -> None:
     """Simulate adaptive minimax sampling, and report its regret and certificate."""
+    models = _class_for(models, options["means"], options["context"])
     both = ("adversarial", "stochastic") if models.hypotheses else ("adversarial",)
     chosen = [GAMES[game] for game in dict.fromkeys(games or both)]
     rules = [make_rule(name, {"eta": eta}) for name, _ in chosen]
@@ -175,7 +167,7 @@ def run(models: Models, games: tuple[str, ...], eta: float | None, **options: An
 
 
 @click.command()
-@problem_argument()
+@problem_argument(required=False)
 @click.option(
     "--rule",
     "names",
@@ -190,8 +182,11 @@ def compare(models: Models, names: tuple[str, ...], **options: Any) -> None:
     Every rule meets the same truths and the same luck. By default the truth is fixed in one half
     of the table and switches in the other, which shows what robustness costs and what it buys.
     """
+    models = _class_for(models, options["means"], options["context"])
     kind = "listed" if models.hypotheses else "arms"
-    later = (names or comparing.DEFAULT_RULES)[:0:-1] if models.outcomes else ()
+    later = (
+        (names or comparing.DEFAULT_RULES)[:0:-1] if models.outcomes and not models.contexts else ()
+    )
     compile_aside(*(f"simulate:{name.lower()}:{kind}" for name in later))
     rules = [make_rule(name) for name in dict.fromkeys(names)] or comparing.default_rules(models)
     report(rules, models, ("fixed", "switching"), **options)

@@ -17,11 +17,12 @@ _NEEDED_LATER = (
     *("drive:thompson:listed", "drive:ids:listed", "simulate:thompson:listed"),
     *("simulate:thompson:linear", "simulate:guarded:listed", "drive:guarded:listed"),
     *("drive:e2d:listed", "simulate:ams:listed", "drive:ams:listed"),
+    "drive:ams:contexts",
 )
 
 
 @click.command()
-@problem_argument(required=False)
+@problem_argument(required=False, one_context=True)
 @click.option("--horizon", type=int, help="Of the exact checks.  [default: as long as is quick]")
 @click.option(
     "--constant",
@@ -45,7 +46,10 @@ def verify(
     with progress_bar("Checking") as progress:
         result = theorems.verify(models, constants=dict(constants), progress=progress, **options)
     if as_json:
-        checks = [dataclasses.asdict(check) | {"slack": check.slack} for check in result]
+        checks = [
+            dataclasses.asdict(check) | {"slack": check.slack, "tightness": check.tightness}
+            for check in result
+        ]
         show_json({"passed": result.passed, "checks": checks})
     else:
         for status, line in result.lines():

@@ -40,7 +40,7 @@ class PartType(types.NamedTuple):
 
 
 @functools.cache
-def _offsets(kind: PartType) -> list[int]:
+def word_offsets(kind: PartType) -> list[int]:
     """Where each field starts, in words, and last where the part ends."""
     context, offsets = registry.cpu_target.target_context, [0]
     for field in kind.types:
@@ -50,11 +50,11 @@ def _offsets(kind: PartType) -> list[int]:
 
 def _room(builder: Any, kind: PartType) -> Any:
     with builder.goto_entry_block():
-        return builder.alloca(_WORD, max(_offsets(kind)[-1], 1))
+        return builder.alloca(_WORD, max(word_offsets(kind)[-1], 1))
 
 
 def _field(context: Any, builder: Any, kind: PartType, part: Any, number: int) -> Any:
-    address = builder.gep(part, [cgutils.intp_t(_offsets(kind)[number])], inbounds=True)
+    address = builder.gep(part, [cgutils.intp_t(word_offsets(kind)[number])], inbounds=True)
     field = kind.types[number]
     if isinstance(field, PartType):
         return address
@@ -67,7 +67,7 @@ class _Model(models.DataModel):
         return _WORD.as_pointer()
 
     def get_data_type(self) -> Any:
-        return ir.ArrayType(_WORD, _offsets(self.fe_type)[-1])
+        return ir.ArrayType(_WORD, word_offsets(self.fe_type)[-1])
 
     def as_data(self, builder: Any, value: Any) -> Any:
         return builder.load(builder.bitcast(value, self.get_data_type().as_pointer()))
@@ -83,7 +83,7 @@ class _Model(models.DataModel):
     def from_argument(self, builder: Any, value: Any) -> Any:
         """No store to an array can change a field, so a loop need not read one twice."""
         value.add_attribute("noalias")
-        value.attributes.dereferenceable = 8 * _offsets(self.fe_type)[-1]
+        value.attributes.dereferenceable = 8 * word_offsets(self.fe_type)[-1]
         return value
 
     get_return_type, as_return, from_return = get_data_type, as_data, from_data
@@ -125,7 +125,9 @@ def _construct(context: Any, builder: Any, signature: Any, arguments: Any) -> An
     for number, (field, value) in enumerate(zip(kind.types, arguments, strict=True)):
         address = _field(context, builder, kind, part, number)
         if isinstance(field, PartType):
-            cgutils.raw_memcpy(builder, address, value, cgutils.intp_t(_offsets(field)[-1]), 8, 8)
+            cgutils.raw_memcpy(
+                builder, address, value, cgutils.intp_t(word_offsets(field)[-1]), 8, 8
+            )
         else:
             context.pack_value(builder, field, value, address)
     return part

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 import numpy as np
+from numba import typeof as typeof
 from numba import types
 from numba.core.typing import templates
 from numba.extending import infer_getattr, lower_builtin, typeof_impl
@@ -71,9 +72,9 @@ def is_compiled(value: object) -> bool:
     return isinstance(value, np.ndarray | np.bool_ | numbers.Number)
 
 
-def memory_of(owner: object) -> dict[str, Array]:
+def memory_of(owner: object, whole_records: bool = False) -> dict[str, Array]:
     """The arrays in the owner's `memory`, by their dotted names. A record's fields stand apart."""
-    return dict(_leaves(getattr(owner, "memory", ()), ""))
+    return dict(_leaves(getattr(owner, "memory", ()), "", whole_records))
 
 
 def kept_fields(value: Any) -> dict[str, Any]:
@@ -85,16 +86,16 @@ def kept_fields(value: Any) -> dict[str, Any]:
     }
 
 
-def _leaves(value: Any, path: str) -> Iterator[tuple[str, Array]]:
+def _leaves(value: Any, path: str, whole_records: bool) -> Iterator[tuple[str, Array]]:
     if not isinstance(value, np.ndarray):
         items = value if isinstance(value, dict) else value._asdict() if value else {}
-    elif value.dtype.names:
+    elif value.dtype.names and not whole_records:
         items = {name: value[name] for name in value.dtype.names}
     else:
         yield path[1:], value
         return
     for name, item in items.items():
-        yield from _leaves(item, f"{path}.{name}")
+        yield from _leaves(item, f"{path}.{name}", whole_records)
 
 
 class Method(Compiled):

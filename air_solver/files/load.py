@@ -1,5 +1,6 @@
 """Problems by path or by name."""
 
+import functools
 import os
 from collections.abc import Iterable, Mapping
 from importlib import resources
@@ -10,14 +11,15 @@ from numpy.typing import ArrayLike
 
 from air_solver import checks
 from air_solver.errors import InputError
+from air_solver.files.contexts import context_column, read_contextual
 from air_solver.files.long import is_long, read_long
 from air_solver.files.settings import read_npz, read_toml
 from air_solver.files.tables.table import read_table
 from air_solver.files.wide import read_wide
-from air_solver.hypotheses.model_class import ModelClass
 
 EXAMPLES = {
     "pricing": "Ten prices in dollars, under logistic demand curves",
+    "segments": "Five prices for three kinds of customer, as contexts",
     "headlines": "Click rates of five headlines, with a prior",
     "ratings": "Three-level ratings of films, as a long table",
     "dose-finding": "Find the dose nearest 25% toxicity; the reward is never seen",
@@ -44,6 +46,7 @@ def load(
     skip_columns: Iterable[str] | None = None,
     where: Mapping[str, object] | None = None,
     skip_rows: Iterable[str] | None = None,
+    context: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
@@ -54,6 +57,7 @@ def load(
     columns: the columns of a wide table that are actions; by default, all that hold numbers.
     skip_columns, skip_rows: the names of columns, and of hypotheses, to leave out.
     where: keep only the rows with these values, as in {"Rate": "DLT"}.
+    context: the column of contexts, if it is not headed "context". It gives a `Contextual`.
     sheet: the title of a workbook's sheet, if several hold tables.
     encoding: a text file's, if it is not UTF-8, UTF-16 or Windows-1252.
     decimal: "." or ",", where the table does not show what 1,200 means.
@@ -64,16 +68,20 @@ def load(
     reading = {"sheet": sheet, "decimal": decimal, "where": where, "skip_columns": skip_columns}
     wide_only = {"payoff": payoff, "columns": columns}
     if path.suffix.lower() in (".toml", ".npz"):
-        _refuse_options(path, "a table", reading | wide_only | {"skip_rows": skip_rows})
+        _refuse_options(
+            path, "a table", reading | wide_only | {"skip_rows": skip_rows, "context": context}
+        )
         if path.suffix.lower() == ".toml":
             return read_toml(path, encoding)
         _refuse_options(path, "a text file", {"encoding": encoding})
         return read_npz(path)
     table = read_table(path, {"hypothesis", "outcome"}, encoding=encoding, **reading)  # type: ignore[arg-type]
-    if not is_long(table):
-        return read_wide(table, columns, skip_rows, payoff)
-    _refuse_options(path, "a wide table", wide_only)
-    return read_long(table, skip_rows)
+    read = functools.partial(read_wide, columns=columns, skip_rows=skip_rows, payoff=payoff)
+    if is_long(table):
+        _refuse_options(path, "a wide table", wide_only)
+        read = functools.partial(read_long, skip_rows=skip_rows)
+    column = context_column(table, context)
+    return read(table) if column is None else read_contextual(table, column, read)
 
 
 def _refuse_options(path: Path, kind: str, options: Mapping[str, object]) -> None:
@@ -82,7 +90,7 @@ def _refuse_options(path: Path, kind: str, options: Mapping[str, object]) -> Non
             raise InputError(f"The option {name} is for {kind}, which {path} is not.")
 
 
-def example(name: str) -> ModelClass:
+def example(name: str) -> Any:
     """One of the built-in problems, which `air-solver examples` lists."""
     return load(example_file(name))
 

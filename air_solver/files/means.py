@@ -7,10 +7,15 @@ from typing import Any
 import numpy as np
 
 from air_solver.errors import InputError
+from air_solver.files import source
+from air_solver.files.contexts import context_column, rates_by_context
 from air_solver.files.tables import cells
+from air_solver.files.tables.header import SIZE_HEADINGS
 from air_solver.files.tables.summaries import refuse_summary_rows, summary_column
 from air_solver.files.tables.table import Table, as_list, read_table
+from air_solver.hypotheses.arms import IndependentArms
 from air_solver.hypotheses.base import Models
+from air_solver.hypotheses.contextual import Contextual
 from air_solver.simulation.truths import Means
 
 _ROUND_HEADINGS = {"round", "t", "time", "step", "period", "date", "day", "week", "month", ""}
@@ -23,6 +28,7 @@ def load_means(
     models: Models | None = None,
     *,
     columns: Iterable[str] | None = None,
+    context: str | None = None,
     **options: Any,
 ) -> Means:
     """A table with a row per round, in order, and a column per action. One row holds throughout.
@@ -30,9 +36,12 @@ def load_means(
     With `models`, each action's column is found by its label and the others are ignored.
     Without, the actions are every column of numbers but the round's, and are matched by their
     headings to the class that they are played on. `columns` picks them, in the class's order.
+    With a column of contexts, there is a row for each: see `load_segments`.
     `options` are `load`'s: sheet, encoding, decimal, where and skip_columns.
     """
     table = read_table(path, {"round"}, **options)
+    if context is not None or (models is not None and models.contexts):
+        return _segments(table, context, columns or (models and models.actions))[1]
     if wanted := as_list(columns):
         chosen = [table.column(name) for name in wanted]
     elif models is not None:
@@ -48,6 +57,34 @@ def load_means(
         headings = list(models.actions) if same else headings
     renames = bool(wanted) and models is None
     return Means.headed(means[0] if len(means) == 1 else means, headings, renames)
+
+
+def load_segments(
+    path: str | os.PathLike[str], context: str | None = None, **options: Any
+) -> tuple[Contextual, Means]:
+    """Independent arms in each context, and their truth, from a table with a row per context.
+
+    It holds rates or, beside a column such as "visitors", counts. That column then also says how
+    often each context arrives.
+    """
+    return _segments(read_table(path, {"context"}, **options), context, None)
+
+
+def _segments(table: Table, context: str | None, names: Any) -> tuple[Contextual, Means]:
+    if (j := context_column(table, context)) is None:
+        raise InputError(f'{table.name} has no column "context". Name the column of contexts.')
+    others = (k for k in table.columns if k != j and table.keys[k] not in SIZE_HEADINGS)
+    chosen = list(map(table.column, as_list(names))) or list(filter(table.holds_numbers, others))
+    if not chosen or (not names and summary_column(table, chosen)):
+        raise InputError(f"{table.name} needs a column of numbers for each action, and no summary.")
+    actions = as_list(names) or [table.header[k] for k in chosen]
+    labels, rates, sizes = rates_by_context(table, j, chosen)
+    rows = {
+        x: dict(zip(map(str, actions), row, strict=True))
+        for x, row in zip(labels, rates, strict=True)
+    }
+    with source.blaming(table.name):
+        return Contextual(dict.fromkeys(labels, IndependentArms(actions)), sizes), Means(rows)  # type: ignore[arg-type]
 
 
 def _action_columns(table: Table) -> list[int]:

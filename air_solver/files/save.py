@@ -8,12 +8,14 @@ from typing import Any
 from air_solver import checks
 from air_solver.errors import InputError
 from air_solver.files import source
+from air_solver.files.contexts import contextual_rows
 from air_solver.files.load import load
 from air_solver.files.long import long_rows
 from air_solver.files.settings import write_npz, write_toml
 from air_solver.files.wide import wide_rows
 from air_solver.hypotheses.base import Models, expect
 from air_solver.hypotheses.catalogue import describe_class
+from air_solver.hypotheses.contextual import Contextual
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.output.csv import guard, write_csv
 from air_solver.output.whole import whole_file
@@ -50,6 +52,11 @@ def _writers(models: Models, suffix: str) -> Iterator[Callable[[Path], None]]:
     """The ways to write a class, the most readable first."""
     if suffix not in _TABLE_WRITERS:
         yield lambda path: (write_toml if suffix == ".toml" else write_npz)(models, path)
+        return
+    if isinstance(models, Contextual):
+        members = [expect(x, ModelClass, "Unlike .toml and .npz, a table") for x in models.classes]
+        rows_of = wide_rows if all(wide_rows(x) is not None for x in members) else long_rows
+        yield lambda path: _TABLE_WRITERS[suffix](path, contextual_rows(models, rows_of))
         return
     table = expect(models, ModelClass, "Unlike .toml and .npz, a table")
     source.require_cells("The class", table.rewards.size)

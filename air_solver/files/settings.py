@@ -14,7 +14,9 @@ from air_solver.files import source
 from air_solver.files.tables import cells
 from air_solver.hypotheses.base import Models
 from air_solver.hypotheses.catalogue import CLASSES, describe_class
+from air_solver.hypotheses.contextual import Contextual
 from air_solver.hypotheses.model_class import ModelClass
+from air_solver.labels import labelled, listed
 
 _BUILDERS = [name for name, x in vars(ModelClass).items() if isinstance(x, classmethod)]
 FAMILIES: dict[str, Any] = {name: getattr(ModelClass, name) for name in _BUILDERS} | CLASSES
@@ -27,7 +29,7 @@ _IMPLIED_BY = {
     "likelihood": "finite",
 }
 _SHARED_KEYS = ("hypotheses", "actions", "outcomes", "prior")
-_LABEL_KEYS = ("hypotheses", "actions", "outcomes")
+_LABEL_KEYS = ("hypotheses", "actions", "outcomes", "contexts")
 _PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _DEEP_KEY = re.compile(rf"(?:^|[{{,])[ \t]*+\[{{0,2}}(?:{_PART}\.){{24}}", re.MULTILINE)
 
@@ -61,7 +63,7 @@ def read_npz(path: Path) -> Any:
 def _unpacked(name: str, array: Any) -> Any:
     if array.dtype.kind == "S":
         array = np.strings.decode(array, "utf-8")
-    return array.tolist() if array.ndim == 0 or name in _LABEL_KEYS else array
+    return array.tolist() if array.ndim == 0 or name.endswith(_LABEL_KEYS) else array
 
 
 def _build(path: Path, written: dict[str, Any]) -> Any:
@@ -72,9 +74,25 @@ def _build(path: Path, written: dict[str, Any]) -> Any:
         settings.pop("description", None)
         implied = next((name for key, name in _IMPLIED_BY.items() if key in settings), "")
         family = _word(str(settings.pop("family", implied)))
+        if family == "contextual":
+            return _build_contextual(path, settings)
         builder = FAMILIES[checks.choice(family, "family", FAMILIES)]
         _check_keys(family, builder, settings)
         return builder(**settings)
+
+
+def _build_contextual(path: Path, settings: dict[str, Any]) -> Contextual:
+    """A key such as "0.rewards" belongs to the class of the context at that position."""
+    contexts, weights = settings.pop("contexts", None), settings.pop("weights", None)
+    labels = labelled(contexts, len(listed(contexts, "contexts")), "context").labels
+    members: dict[str, Any] = {str(c): {} for c in range(len(labels))}
+    for key, value in settings.items():
+        position, _, name = key.partition(".")
+        if position not in members or not name:
+            raise InputError(f'the key "{key}" must start with a context\'s position: "0.means".')
+        members[position][name] = value
+    classes = (_build(Path(x), own) for x, own in zip(labels, members.values(), strict=True))
+    return Contextual(dict(zip(labels, classes, strict=True)), weights)
 
 
 def _word(text: str) -> str:

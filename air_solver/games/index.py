@@ -10,7 +10,17 @@ from air_solver import checks
 from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.hypotheses.base import Models
-from air_solver.labels import Axis, as_plain, dimensions, listed, position_of, shown, sparse
+from air_solver.hypotheses.contextual import Contextual
+from air_solver.labels import (
+    Axis,
+    aligned,
+    as_plain,
+    dimensions,
+    listed,
+    position_of,
+    shown,
+    sparse,
+)
 
 
 @dataclass(frozen=True)
@@ -18,6 +28,7 @@ class Index:
     """Something to measure regret against, and to learn about.
 
     comparator: an action, or a distribution over the actions: (K,), or a dict by label.
+        On a `Contextual` class it may be a dict from each context to one of those.
     hypotheses: those under which it has to be matched; by default all.
     """
 
@@ -105,6 +116,34 @@ def indices_of(listing: Listing, models: Models) -> list[Index]:
         Index(comparators[c], hypotheses[listing.members[start:end]].tolist())
         for c, (start, end) in zip(listing.comparator, listing.lists, strict=True)
     ]
+
+
+def map_indices(
+    models: Contextual, indices: Iterable[Index] | None, stochastic: bool = False
+) -> list[tuple[Index, ...]]:
+    """For each context, what the indices come to there. By default they are the class's maps.
+
+    A comparator that is a dict by context is a map, and any other is the same in every context.
+    """
+    if indices is not None:
+        given, axis = as_indices(indices), Axis("context", models.contexts)
+        maps = [
+            aligned(x.comparator, f"indices[{number}]", [axis])
+            if isinstance(x.comparator, dict) and not set(x.comparator) <= set(models.actions)
+            else [x.comparator] * len(models.contexts)
+            for number, x in enumerate(given)
+        ]
+        lists = [index.hypotheses for index in given]
+    else:
+        maps, lists = (
+            np.array(models.actions, object)[models.maps].tolist(),
+            [None] * len(models.maps),
+        )
+        if stochastic:
+            best = np.transpose([member.rewards.argmax(1) for member in models.classes])
+            labels = np.array(models.hypotheses, object)
+            lists = [labels[(best == row).all(1)].tolist() for row in models.maps]
+    return [tuple(map(Index, column, lists)) for column in zip(*maps, strict=True)]
 
 
 def index_axis(count: int) -> Axis:

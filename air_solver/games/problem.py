@@ -12,7 +12,7 @@ from air_solver.errors import InputError
 from air_solver.games import game as games
 from air_solver.games.game import Belief
 from air_solver.games.index import Index, index_axis
-from air_solver.hypotheses.base import Models, expect
+from air_solver.hypotheses.base import Models, expect, unsuited
 from air_solver.labels import Axis, Key, allowed_mask, dimensions
 
 
@@ -42,6 +42,8 @@ class Problem:
     ) -> Array:
         """Keep the class and what limits the policy. Returns the game's floor, which may pin it."""
         self.models = expect(models, Models, type(self).__name__)
+        if models.contexts:
+            raise unsuited(models, type(self).__name__, "one round's class")
         self.allowed = allowed_mask(allowed, models.axes.action)
         if isinstance(floor, int | float) and floor:
             floor = checks.fraction(floor, "floor") * self.allowed

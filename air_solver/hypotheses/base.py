@@ -8,7 +8,7 @@ import numpy as np
 
 from air_solver.arrays import Array
 from air_solver.errors import InputError
-from air_solver.labels import Axis
+from air_solver.labels import Axis, choices, position_of, shown
 
 Kind = TypeVar("Kind", bound="Models")
 
@@ -26,6 +26,7 @@ class Models(ABC):
     rewards themselves any for those. `payoffs` is (K, O), or None if the class does not say.
     """
 
+    contexts: tuple[str, ...] = ()
     hypotheses: tuple[str, ...] = ()
     actions: tuple[str, ...]
     outcomes: tuple[str, ...] = ()
@@ -36,6 +37,23 @@ class Models(ABC):
     @functools.cached_property
     def axes(self) -> Axes:
         return Axes(*map(Axis, Axes._fields, (self.hypotheses, self.actions, self.outcomes)))
+
+    @property
+    def flat(self) -> "Models":
+        """The class whose actions are each context's in turn."""
+        return self
+
+    def in_context(self, position: int) -> "Models":
+        return self
+
+    def context_position(self, context: object) -> int:
+        """Where a context stands; 0 for None, on a class that has no contexts."""
+        if not self.contexts and context is not None:
+            raise InputError(f"This class has no contexts, so it cannot take {shown(context)}.")
+        if self.contexts and context is None:
+            known = choices(self.contexts)
+            raise InputError(f"A context is needed; choose from {known}.")
+        return position_of(context, Axis("context", self.contexts)) if self.contexts else 0
 
     @property
     def revealed_payoffs(self) -> Array | None:
@@ -105,4 +123,5 @@ def expect(models: object, kind: type[Kind], job: str) -> Kind:
 
 def unsuited(models: object, job: str, needed: str) -> InputError:
     advice = "" if isinstance(models, Models) else " air.load and air.ModelClass make one."
+    advice = " Give it one context's class." if getattr(models, "contexts", ()) else advice
     return UnsuitedError(f"{job} needs {needed}, not {type(models).__name__}.{advice}")

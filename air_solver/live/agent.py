@@ -16,10 +16,10 @@ from air_solver.bayes.posterior import Feedback, Round
 from air_solver.errors import InputError
 from air_solver.hypotheses.base import Models, expect
 from air_solver.labels import Key, allowed_mask
-from air_solver.live.decisions import Batch, Decision, Record
+from air_solver.live.decisions import Batch, ContextRecord, Decision, Record
 from air_solver.live.log import ANSWERED, COUNTED, DROPPED, PENDING, STAGES, Event, Log, Memos
 from air_solver.live.news import News, NewsReader, as_ids, as_pairs
-from air_solver.live.status import Status, make_status
+from air_solver.live.status import Plan, Status, make_status
 from air_solver.live.storage import session as stores
 from air_solver.live.tally import Tally
 from air_solver.output.csv import Destination, write_csv
@@ -62,7 +62,7 @@ class Agent:
         self._learner = Learner(rule, models)
         self._everything = allowed_mask(None, models.axes.action)
         self._reader = NewsReader(models)
-        self._log, self._tally = Log(), Tally.empty(models)
+        self._log, self._tally = Log(), Tally.empty(models.flat)
         self._lock = threading.Lock()
         self._spawn_key: tuple[int, ...] = _SPAWN_KEY
         self._drawn = -1  # how many numbers the generator has given, if it is known
@@ -83,18 +83,40 @@ class Agent:
         return agent
 
     @overload
-    def ask(self, allowed: Iterable[Key] | None = None, batch: None = None) -> Decision: ...
+    def ask(
+        self,
+        allowed: Iterable[Key] | None = None,
+        batch: None = None,
+        *,
+        context: Key | None = None,
+    ) -> Decision: ...
     @overload
-    def ask(self, allowed: Iterable[Key] | None = None, *, batch: int) -> Batch: ...
-    def ask(self, allowed: Iterable[Key] | None = None, batch: int | None = None) -> Any:
-        """A decision among the `allowed` actions, or a `Batch` of that many from one policy."""
+    def ask(
+        self, allowed: Iterable[Key] | None = None, *, batch: int, context: Key | None = None
+    ) -> Batch: ...
+    def ask(
+        self,
+        allowed: Iterable[Key] | None = None,
+        batch: int | None = None,
+        *,
+        context: Key | None = None,
+    ) -> Any:
+        """A decision among the `allowed` actions, or a `Batch` of that many from one policy.
+
+        On a `Contextual` class it needs the `context`.
+        """
         mask = self._mask(allowed)
+        where = (
+            self.models.context_position(context)
+            if context is not None or self.models.contexts
+            else 0
+        )
         if batch is None:
-            id, (action,), policy = self._call(True, self._decide, mask, 1)
+            id, (action,), policy = self._call(True, self._decide, mask, 1, where)
             return Decision(id, self.models.actions[action], policy.item(action), policy)
         if (size := checks.whole(batch, "batch")) > MAX_BATCH:
             raise InputError(f"A batch of {batch:,} is too large; the limit is {MAX_BATCH:,}.")
-        id, actions, policy = self._call(True, self._decide, mask, size)
+        id, actions, policy = self._call(True, self._decide, mask, size, where)
         return Batch(id, np.asarray(actions), policy, self.models.actions)
 
     def tell(self, id: Any, outcome: Any = None, *, counts: Mapping[Any, Any] | None = None) -> int:
@@ -119,9 +141,13 @@ class Agent:
         """
         return self._call(True, self._drop, as_ids(ids))
 
-    def status(self, allowed: Iterable[Key] | None = None) -> Status:
-        """Where the experiment stands, with the policy over `allowed`. It changes nothing."""
-        return self._call(False, self._describe, self._mask(allowed))
+    def status(self, allowed: Iterable[Key] | None = None, *, context: Key | None = None) -> Status:
+        """Where the experiment stands, with the policy over `allowed`. It changes nothing.
+
+        A `context` narrows the policy, the plays and the mean rewards to its own.
+        """
+        where = None if context is None else self.models.context_position(context)
+        return self._call(False, self._describe, self._mask(allowed), where)
 
     def log(self, ids: Any = None) -> list[Record]:
         """Every decision, or those with these ids. `pandas.DataFrame` takes the list as it is."""
@@ -150,7 +176,9 @@ class Agent:
 
         def read(log: Log, tally: Tally) -> dict[str, int]:
             rows = self._reader.batch(log, tally.asked, batch)
-            counts = np.bincount(rows["action"][rows["stage"] != DROPPED]).tolist()
+            counts = np.bincount(
+                rows["action"][rows["stage"] != DROPPED] % len(self._everything)
+            ).tolist()
             return {self.models.actions[a]: count for a, count in enumerate(counts) if count}
 
         return self._call(False, read)
@@ -161,7 +189,8 @@ class Agent:
 
     def export(self, destination: Destination, pending: bool = False) -> None:
         """Write the log, or only what is pending, as CSV to a path or an open file."""
-        write_csv(destination, [Record._fields, *(self.pending() if pending else self.log())])
+        header = (ContextRecord if self.models.contexts else Record)._fields
+        write_csv(destination, [header, *(self.pending() if pending else self.log())])
 
     @property
     def storage(self) -> Path | None:
@@ -183,7 +212,9 @@ class Agent:
             return self._everything
         return allowed_mask(allowed, self.models.axes.action)
 
-    def _decide(self, log: Log, tally: Tally, mask: Array, size: int) -> tuple[int, Any, Array]:
+    def _decide(
+        self, log: Log, tally: Tally, mask: Array, size: int, context: int
+    ) -> tuple[int, Any, Array]:
         """The first id, the actions' positions, and their policy."""
         learner, first, policy = self._learner, tally.asked + 1, np.zeros(len(mask))
         if self._drawn != tally.asked:
@@ -194,7 +225,7 @@ class Agent:
         # One step of a rule cannot be left half done, and a copy would cost more than it does.
         saved = learner.save() if size > 1 else {}
         try:
-            learner.plan(_round(tally, mask, size), policy)
+            learner.plan(_round(tally, mask, size, context), policy)
             actions, sizes = draw_actions(policy, self._generator, size)
             memos = None
             for action, count in sizes.items():
@@ -206,8 +237,9 @@ class Agent:
             learner.restore(saved)
             raise
         assert memos is not None
-        log.add(range(first, first + size), policy.copy(), mask, actions, memos)
-        tally.note_decisions(sizes, mask)
+        offset = context * len(mask)
+        log.add(range(first, first + size), policy.copy(), mask, actions, memos, offset)
+        tally.note_decisions(sizes, mask, offset)
         self._drawn = tally.asked
         return first, actions, policy
 
@@ -221,7 +253,8 @@ class Agent:
             lessons = (((*row[:3], outcome), 1) for row, outcome in rows)
         saved = learner.save() if len(ids) > 1 else {}
         try:
-            for (batch, action, probability, outcome), count in lessons:
+            for (batch, column, probability, outcome), count in lessons:
+                action = column % len(self._everything)
                 feedback = Feedback(action, float(outcome), float(count), probability, batch - 1)
                 skipped += 0 if learner.update(feedback, log.memos_of(batch).of(action)) else count
         except BaseException:
@@ -244,21 +277,29 @@ class Agent:
         tally.dropped += len(pending)
         return len(pending)
 
-    def _describe(self, log: Log, tally: Tally, mask: Array) -> Status:
-        policy = np.zeros(len(mask))
+    def _describe(self, log: Log, tally: Tally, mask: Array, context: int | None) -> Status:
+        learner, shares = self._learner, getattr(self.models, "weights", np.ones(1))
         # Planning moves a solver's warm start, and so later decisions.
-        saved = self._learner.save()
+        saved, plans = learner.save(), []
         try:
-            self._learner.plan(_round(tally, mask, 1), policy)
-            return make_status(self.rule, self.models, self._learner.state, tally, policy)
+            for c in range(len(shares)) if context is None else [context]:
+                learner.plan(_round(tally, mask, 1, c), policy := np.zeros(len(mask)))
+                plans.append(Plan(c, policy, learner.player.weights(learner.state)))
+            return make_status(self.rule, self.models, learner, tally, plans)
         finally:
             self._learner.restore(saved)
 
-    def _record(self, id: int, row: tuple[Any, ...]) -> Record:
-        batch, action, probability, stage, outcome = row
+    def _record(self, id: int, row: tuple[Any, ...]) -> Any:
+        batch, column, probability, stage, outcome = row
+        context, action = divmod(column, len(self._everything))
         label, shown = self.models.actions[action], self._reader.shown(outcome)
-        return Record(id, batch, label, probability, STAGES[stage], shown)
+        record = Record(id, batch, label, probability, STAGES[stage], shown)
+        return (
+            ContextRecord(*record, self.models.contexts[context])
+            if self.models.contexts
+            else record
+        )
 
 
-def _round(tally: Tally, mask: Array, size: int) -> Round:
-    return Round(mask, size, tally.asked - tally.answered - tally.dropped, tally.asked)
+def _round(tally: Tally, mask: Array, size: int, context: int) -> Round:
+    return Round(mask, size, tally.asked - tally.answered - tally.dropped, tally.asked, context)

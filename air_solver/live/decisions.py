@@ -67,3 +67,15 @@ class Record(NamedTuple):
     probability: float
     status: Stage
     outcome: str | float | None
+
+
+class ContextRecord(NamedTuple):
+    """A `Record` of an experiment with contexts."""
+
+    id: int
+    batch: int
+    action: str
+    probability: float
+    status: Stage
+    outcome: str | float | None
+    context: str

@@ -24,7 +24,9 @@ ROW = np.dtype(
         ("outcome", "<f8"),
     ]
 )
-"""One decision. Its action, and its outcome unless that is a real number, are positions."""
+"""One decision. Its action, and its outcome unless that is a real number, are positions.
+
+With contexts, the action's is among all their actions in turn."""
 
 PAGE = 256
 """Decisions are kept, and stored, this many at a time."""
@@ -133,15 +135,17 @@ class Log:
             stages = self.page(number)["stage"][: max(asked - number * PAGE, 0)]
             yield from (np.flatnonzero(stages == PENDING) + number * PAGE + 1).tolist()
 
-    def add(self, ids: range, policy: Array, allowed: Array, actions: Any, memos: Memos) -> None:
-        """Enter the decisions drawn from one plan."""
+    def add(
+        self, ids: range, policy: Array, allowed: Array, actions: Any, memos: Memos, offset: int
+    ) -> None:
+        """Enter the decisions drawn from one plan. Its context's actions start at `offset`."""
         first = ids.start
         if len(ids) == 1:
-            row = first, actions[0], policy[actions[0]], PENDING, np.nan
+            row = first, offset + actions[0], policy[actions[0]], PENDING, np.nan
             self.page((first - 1) // PAGE)[(first - 1) % PAGE] = row
         else:
             rows = np.zeros(len(ids), ROW)
-            rows["batch"], rows["action"], rows["outcome"] = first, actions, np.nan
+            rows["batch"], rows["action"], rows["outcome"] = first, offset + actions, np.nan
             rows["probability"] = policy[actions]
             self.put(ids, rows)
         self.memos[first] = memos

@@ -19,7 +19,7 @@ from air_solver.labels import (
     shown,
     success_of,
 )
-from air_solver.live.decisions import Record
+from air_solver.live.decisions import ContextRecord, Record
 from air_solver.live.log import COUNTED, DROPPED, PENDING, Log
 
 
@@ -64,7 +64,11 @@ def as_ids(ids: Any) -> list[Any]:
 
 
 def _is_single(value: Any) -> bool:
-    return isinstance(value, int | str) or not np.iterable(value) or isinstance(value, Record)
+    return (
+        isinstance(value, int | str)
+        or not np.iterable(value)
+        or isinstance(value, Record | ContextRecord)
+    )
 
 
 class NewsReader:
@@ -75,7 +79,7 @@ class NewsReader:
         # The ints that can only be positions, which need no second look.
         labels = self.outcomes.labels
         self._plain = range(0 if any(x[-1:].isdigit() for x in labels) else len(labels))
-        self._possible = models.possible.tolist()
+        self._possible = models.flat.possible.tolist()
 
     def known(self, asked: int, id: Any) -> int:
         """An id, or a decision's, if there is such a decision."""
@@ -127,9 +131,10 @@ class NewsReader:
         if not hasattr(counts, "items"):
             raise InputError("counts must be {action: {outcome: count}} or {action: successes}.")
         rows = self.batch(log, asked, batch)
-        first = rows["batch"].item(0)
+        first, count = rows["batch"].item(0), len(self.actions.labels)
+        offset = rows["action"].item(0) // count * count
         order = np.argsort(rows["action"], kind="stable")
-        ends = np.searchsorted(rows["action"][order], np.arange(len(self.actions.labels) + 1))
+        ends = np.searchsorted(rows["action"][order], offset + np.arange(count + 1))
         totals = {position_of(key, self.actions): told for key, told in counts.items()}
         if len(totals) < len(counts):
             raise InputError("counts names an action twice.")
@@ -138,7 +143,7 @@ class NewsReader:
         for action, told in sorted(totals.items()):
             places = order[ends[action] : ends[action + 1]]
             try:
-                new = self._shared_out(action, rows[places], told)
+                new = self._shared_out(offset + action, rows[places], told)
             except InputError as error:
                 where = f'Batch {first}, action "{self.actions.labels[action]}"'
                 raise InputError(f"{where}: {error}") from None
@@ -147,7 +152,7 @@ class NewsReader:
             outcomes = np.repeat(np.arange(len(new)), new)[turns.argsort(kind="stable")]
             found[places[rows["stage"][places] == PENDING]] = outcomes
             for o in np.flatnonzero(new).tolist():
-                groups[first, action, rows["probability"].item(places[0]), o] = new.item(o)
+                groups[first, offset + action, rows["probability"].item(places[0]), o] = new.item(o)
         return News(first + np.flatnonzero(found >= 0), found[found >= 0], groups)
 
     def _shared_out(self, action: int, rows: Array, told: Any) -> Array:
@@ -182,8 +187,9 @@ class NewsReader:
         if type(told) is not int or told not in self._plain:
             told = checks.outcome(told, self.outcomes)
         if self.outcomes.labels and not self._possible[action][told]:
+            label = self.actions.labels[action % len(self.actions.labels)]
             raise InputError(
-                f'under no hypothesis does action "{self.actions.labels[action]}" have the '
+                f'under no hypothesis does action "{label}" have the '
                 f'outcome "{self.outcomes.labels[told]}".'
             )
         return told

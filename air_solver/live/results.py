@@ -8,6 +8,7 @@ import numpy as np
 from air_solver.errors import InputError
 from air_solver.files import source
 from air_solver.files.tables import cells
+from air_solver.files.tables.header import SIZE_HEADINGS
 from air_solver.files.tables.table import Table, read_table
 from air_solver.hypotheses.base import Models
 from air_solver.labels import Axis, answer, position_of, success_of
@@ -15,18 +16,6 @@ from air_solver.live.agent import Agent
 
 _IDS = {"id", "decision", "decision id"}
 _OUTCOMES = {"outcome", "result"}
-_SIZES = {
-    "visitors",
-    "trials",
-    "impressions",
-    "sessions",
-    "users",
-    "views",
-    "plays",
-    "size",
-    "n",
-    "total",
-}
 
 
 def typed_label(text: str, axis: Axis) -> str:
@@ -74,13 +63,18 @@ def tell_results(agent: Agent, path: str | os.PathLike[str], **options: Any) -> 
     ids = _whole_numbers(table, _column(table, _IDS, layout))
     outcomes = _outcomes(table, _column(table, _OUTCOMES, layout), agent.models)
     with source.blaming(table.name):
-        records = agent.log(ids) if {"action", "batch"} & set(table.keys) else []
+        records = agent.log(ids) if {"action", "batch", "context"} & set(table.keys) else []
     if (j := table.find({"batch"})) is not None:
         _require_same(table, j, [record.batch for record in records], "the log")
     if (j := table.find({"action"})) is not None:
         for i, action in enumerate(_actions(table, j, agent.models)):
             if action != records[i].action:
                 table.refuse(i, j, f'decision {ids[i]} was "{records[i].action}", not "{action}".')
+    if agent.models.contexts and (j := table.find({"context"})) is not None:
+        axis = Axis("context", agent.models.contexts)
+        for i, context in enumerate(_each(table, j, lambda text: typed_label(text, axis))):
+            if context != (logged := records[i][-1]):
+                table.refuse(i, j, f'decision {ids[i]} was in "{logged}", not "{context}".')
     with source.blaming(table.name):
         return len(ids), agent.tell(ids, outcomes)
 
@@ -108,7 +102,7 @@ def read_counts(
     sizes = agent.sizes(batch)
     played = [sizes.get(action, 0) for action in actions]
     for j in table.columns:
-        if table.keys[j] in _SIZES:
+        if table.keys[j] in SIZE_HEADINGS:
             _require_same(table, j, played, f"batch {batch}")
         elif table.keys[j] == "failures" and outcome is None:
             _require_same(table, j, np.subtract(played, list(counts.values())), f"batch {batch}")

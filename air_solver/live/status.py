@@ -2,8 +2,8 @@
 
 import math
 import textwrap
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,9 @@ from air_solver.arrays import Array
 from air_solver.hypotheses.base import Models
 from air_solver.live import fit
 from air_solver.live.tally import Tally
+from air_solver.rules.learner import Learner
 from air_solver.rules.rule import Rule
+from air_solver.rules.wagers import bound_regret
 
 SHOWN_WEIGHTS = 5
 SHOWN_ACTIONS = 30
@@ -19,6 +21,14 @@ _UNRECORDED = (
     "The policies, allowed actions and times of the first {:,} decisions are unavailable: the "
     "format that they were stored in did not record them."
 )
+
+
+class Plan(NamedTuple):
+    """What the rule would play in one context, and what it believes there."""
+
+    context: int
+    policy: Array
+    belief: tuple[str, Array] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +43,7 @@ class Status:
     fits: False once the outcomes rule out every hypothesis.
     skipped: outcomes not learned from, as they contradicted every remaining hypothesis.
     uncertified: decisions from a solve that missed its tolerance.
+    policies: by context, if there are any. `policy` is then their mean, by the contexts' weights.
     """
 
     rule: str
@@ -53,6 +64,16 @@ class Status:
     uncertified: int
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
+    policies: dict[str, Array]
+    _exposures: Array | None = field(default=None)
+
+    def regret_bound(self, confidence: float = 0.95) -> float | None:
+        """With this chance, this one run's regret has never been above it.
+
+        Like the certificate, it is provisional while decisions are pending. It is None if there is
+        no certificate, if that is void, or if the experiment began in storage format 1.
+        """
+        return None if self._exposures is None else float(bound_regret(self._exposures, confidence))
 
     @property
     def headline(self) -> str:
@@ -81,27 +102,38 @@ class Status:
         return "\n".join(lines + [textwrap.fill(text, 88) for text in paragraphs])
 
 
-def make_status(rule: Rule, models: Models, state: Any, tally: Tally, policy: Array) -> Status:
-    """The status of a state that has just planned `policy`, from the totals alone."""
-    seen = np.array(tally.seen, dtype=float)
-    over, weights = rule.weights(state) or (None, np.empty(0))
+def make_status(
+    rule: Rule, models: Models, learner: Learner, tally: Tally, plans: list[Plan]
+) -> Status:
+    """The status of a learner that has just made these plans, from the totals alone."""
+    state, player, seen = learner.state, learner.player, np.array(tally.seen, dtype=float)
+    contexts = [plan.context for plan in plans]
+    shares = getattr(models, "weights", np.ones(1))[contexts] + 1e-300
+    columns = np.arange(len(seen)).reshape(-1, len(models.actions))[contexts]
+    over, weights = None, np.empty(0)
+    if plans[0].belief:
+        beliefs: Any = [plan.belief for plan in plans]
+        over, weights = beliefs[0][0], shares / shares.sum() @ [x for _, x in beliefs]
     labels = getattr(models.axes, over).labels if over else ()
     certificate = float(state.certificate())
     pending = tally.asked - tally.answered - tally.dropped
-    fits = not tally.skipped and fit.evidence_against(models, seen) < fit.ALARM
+    fits = not tally.skipped and fit.evidence_against(models.flat, seen) < fit.ALARM
     # Stochastic AIR's index is the best action, which a change of the allowed ones redefines.
     unsettled = tally.allowed_varied and getattr(rule, "environment", None) == "stochastic"
     refuted = not fits
     if rule.guarantee == "adversarial":
-        refuted = fit.evidence_against_mixtures(models, seen) >= fit.ALARM
+        refuted = fit.evidence_against_mixtures(models.flat, seen) >= fit.ALARM
     void = bool(tally.dropped) or unsettled or refuted
     unrecorded = [_UNRECORDED.format(tally.unrecorded)] if tally.unrecorded else []
+    exposures = (
+        None if void or tally.unrecorded or math.isnan(certificate) else player.exposures(state)
+    )
     return Status(
         rule=rule.name,
         actions=models.actions,
-        policy=policy,
-        plays=np.array(tally.plays),
-        mean_rewards=_mean_rewards(models, seen),
+        policy=shares / shares.sum() @ [plan.policy for plan in plans],
+        plays=np.array(tally.plays)[columns].sum(0),
+        mean_rewards=_mean_rewards(models.flat, seen, columns),
         weights_over=over,
         weights=dict(zip(labels, weights.tolist(), strict=True)),
         asked=tally.asked,
@@ -112,19 +144,37 @@ def make_status(rule: Rule, models: Models, state: Any, tally: Tally, policy: Ar
         certified=not (math.isnan(certificate) or pending or void),
         fits=fits,
         skipped=tally.skipped,
-        uncertified=rule.uncertified(state),
-        notes=(*rule.remarks(state), *_notes(rule, certificate, tally, pending, void), *unrecorded),
-        warnings=tuple(_warnings(rule, state, tally, fits, unsettled)),
+        uncertified=player.uncertified(state),
+        notes=(
+            *player.remarks(state)[: len(plans) == 1],
+            *_notes(rule, certificate, tally, pending, void),
+            *_one_run(exposures, pending),
+            *unrecorded,
+        ),
+        warnings=tuple(_warnings(player, state, tally, fits, unsettled)),
+        policies={models.contexts[x.context]: x.policy for x in plans if models.contexts},
+        _exposures=exposures,
     )
 
 
-def _mean_rewards(models: Models, seen: Array) -> Array:
-    if not models.axes.outcome.labels:
-        return np.where(seen[:, 0] > 0, seen[:, 1], np.nan)
-    # Payoffs that were only fitted to the mean rewards are not what anybody was paid.
-    payoffs = models.payoffs
+def _mean_rewards(models: Models, seen: Array, columns: Array) -> Array:
+    """Of each column of `columns`, whose rows are contexts."""
+    plays, totals = seen[:, 0], seen[:, 0] * seen[:, min(1, seen.shape[1] - 1)]
+    if models.outcomes:
+        # Payoffs that were only fitted to the mean rewards are not what anybody was paid.
+        payoffs = np.nan if models.payoffs is None else models.payoffs
+        plays, totals = seen.sum(1), (seen * payoffs).sum(1)
     with np.errstate(invalid="ignore"):
-        return (seen * (np.nan if payoffs is None else payoffs)).sum(1) / seen.sum(1)
+        return totals[columns].sum(0) / plays[columns].sum(0)
+
+
+def _one_run(exposures: Array | None, pending: int) -> list[str]:
+    if exposures is None or pending:
+        return []
+    bound = f"{float(bound_regret(exposures, 0.95)):,.4g}"
+    return [
+        f"Under that assumption, with 95% confidence, this run's own regret is at most {bound}."
+    ]
 
 
 def _notes(rule: Rule, certificate: float, tally: Tally, pending: int, void: bool) -> list[str]:

@@ -26,9 +26,9 @@ class Tally:
         columns = len(models.axes.outcome.labels) or 3
         return cls([0] * len(models.actions), [[0] * columns for _ in models.actions])
 
-    def note_decisions(self, sizes: dict[int, int], mask: Array) -> None:
+    def note_decisions(self, sizes: dict[int, int], mask: Array, offset: int) -> None:
         for action, size in sizes.items():
-            self.plays[action] += size
+            self.plays[offset + action] += size
             self.asked += size
         allowed = mask.tobytes().hex()
         self.first_allowed = self.first_allowed or allowed

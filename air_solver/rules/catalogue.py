@@ -71,7 +71,7 @@ def playable(names: Iterable[str], models: Models) -> list[Rule]:
     rules = []
     for rule in map(make_rule, names):
         with contextlib.suppress(UnsuitedError):
-            rule.start(models)
+            rule.start(models.in_context(0))
             rules.append(rule)
     return rules
 

@@ -60,6 +60,14 @@ class E2DState(NamedTuple):
         game = game_on(self.pairs, self.in_game[:1], 0.0, floor)
         bracket = self.saddle.find(game, ledger.tolerance(), policy)
         ledger.note(eta, bracket, self.saddle.regret_of(floor, self.gaps, self.pairs.comparator))
+        ledger.wagers.open(policy)
+        for m in range(len(rewards)):
+            for a in range(len(policy)):
+                ratio = 0.0
+                for o, expected in enumerate(self.forecast.likelihood[a]):
+                    ratio = max(ratio, likelihood[m, a, o] / (expected + 1e-300))
+                if ratio - 1 > eta * ledger.wagers.caps[0]:
+                    ledger.wagers.exceed(ledger.wagers.excess[m], policy[a], math.log(ratio) / eta)
 
     def remember(self, action: int, repeats: float, memo: Array) -> None:
         self.ledger.book(self.in_game, repeats)
@@ -69,10 +77,11 @@ class E2DState(NamedTuple):
 
     def update(self, feedback: Feedback, memo: Array) -> bool:
         """An outcome that the posterior rules out is scored too: the truth's prior may be zero."""
-        outcome, scores = int(feedback.outcome), self.ledger.scores
+        outcome, scores = int(feedback.outcome), self.ledger.scored
         logs = self.posterior.log_likelihood[feedback.action, outcome]
         for m in range(len(scores)):
-            scores[m] += feedback.repeats * memo[-1] * (logs[m] - memo[outcome])
+            scores[m] = memo[-1] * (logs[m] - memo[outcome])
+        self.ledger.credit(feedback.repeats)
         return self.posterior.condition(feedback)
 
     def certificate(self) -> float:
@@ -93,7 +102,7 @@ class E2D(FlooredRule):
     gamma: float | None = None
     tol: float | None = None
 
-    pools_outcomes = True
+    pools_outcomes = learns_across_contexts = True
 
     def __post_init__(self) -> None:
         self._check_positive("gamma", "tol")
@@ -112,9 +121,7 @@ class E2D(FlooredRule):
         (hypotheses, actions, _), eta = listed.shape, self.gamma and 1 / self.gamma
         pairs = matrix_pairs(listed.rewards, np.ones(actions, np.bool_))
         span = listed.reward_range
-        ledger = Ledger.empty(
-            hypotheses, hypotheses, solver.tolerance(self.tol, span), bool(self.tol)
-        )
+        ledger = Ledger.empty(hypotheses, hypotheses, solver, self.tol, span)
         reference = Reference.even(eta, 0, hypotheses, span, damped=False)
         game = pairs, Saddle.of(solver, pairs), self.floor_on(models), Forecast.empty(models)
         parts = ListedPosterior.of(listed, None), ledger, reference, *game

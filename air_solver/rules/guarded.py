@@ -17,11 +17,14 @@ from air_solver.algebra.vectors import normalise_weights
 from air_solver.arrays import Array
 from air_solver.bayes.catalogue import posterior_of
 from air_solver.bayes.posterior import Feedback, Forecast, Posterior, Round
+from air_solver.compiling.many import sharing
 from air_solver.compiling.parts import Kept, kept_fields, memory_of, part
 from air_solver.errors import InputError
 from air_solver.games.game import ADVERSARIAL
+from air_solver.games.index import Index, map_indices
 from air_solver.games.solution import Solution
 from air_solver.hypotheses.base import Models
+from air_solver.hypotheses.contextual import Contextual
 from air_solver.rules.floor import FlooredRule
 from air_solver.rules.games.catalogue import game_of
 from air_solver.rules.games.game import Brief
@@ -175,19 +178,35 @@ class Guarded(FlooredRule):
         return self.rule.pools_outcomes
 
     def start(self, models: Models) -> Any:
+        guard = self._guard(models)
+        return self._join(guard, self.rule.start(models), self._forecaster(models), models)
+
+    def start_each(self, models: Contextual) -> list[Any]:
+        if not models.hypotheses:
+            return super().start_each(models)
+        members = list(map(models.in_context, range(len(models.contexts))))
+        guards = sharing(list(map(self._guard, members, map_indices(models, None))))
+        forecasters = sharing(list(map(self._forecaster, members)))
+        return list(map(self._join, guards, self.rule.start_each(models), forecasters, members))
+
+    def _guard(self, models: Models, indices: tuple[Index, ...] | None = None) -> MinimaxState:
         solver, span = choose_solver(self.solver), models.reward_range
-        game = game_of(models, Brief("Guarded", ADVERSARIAL, solver, forecast=True))
+        game = game_of(models, Brief("Guarded", ADVERSARIAL, solver, indices, forecast=True))
         count = len(game.log_reference) - 1
-        ledger = Ledger.empty(count + 1, count, solver.tolerance(self.tol, span), bool(self.tol))
+        ledger = Ledger.empty(count + 1, count, solver, self.tol, span)
         log_prior = np.log([*[self.doubt / count] * count, 1 - self.doubt])
         reference = Reference(0.0, -log_prior[0] / RELUCTANCE, log_prior, span, False)
-        guard = MinimaxState(game, ledger, reference, self.floor_on(models), followed=count)
-        inner = self.rule.start(models)
+        return MinimaxState(game, ledger, reference, self.floor_on(models), followed=count)
+
+    def _forecaster(self, models: Models) -> Posterior | None:
+        return None if isinstance(self.rule, BayesianRule) else posterior_of(models, None, "auto")
+
+    def _join(self, guard: MinimaxState, inner: Any, forecaster: Any, models: Models) -> Any:
         adviser: Any = BayesianAdviser(inner)
-        if not isinstance(self.rule, BayesianRule):
-            adviser = PlainAdviser(inner, posterior_of(models, None, "auto"), self.rule.on_policy)
+        if forecaster is not None:
+            adviser = PlainAdviser(inner, forecaster, self.rule.on_policy)
         scratch = np.zeros(len(models.actions)), Forecast.empty(models)
-        return GuardedState(adviser, guard, np.full(1, math.inf), *scratch, game.memo_size)
+        return GuardedState(adviser, guard, np.full(1, math.inf), *scratch, guard.memo_size)
 
     def weights(self, state: GuardedState) -> tuple[str, Array]:
         return self.rule.weights(state.adviser.state) or state.adviser.posterior.summary()

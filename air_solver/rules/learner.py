@@ -11,6 +11,7 @@ from air_solver.arrays import Array
 from air_solver.bayes.posterior import Feedback, Round
 from air_solver.compiling.parts import Method, is_compiled, memory_of
 from air_solver.hypotheses.base import Models
+from air_solver.rules.contexts import player_of
 from air_solver.rules.rule import Rule
 
 _ONE = np.ones(1)
@@ -23,7 +24,8 @@ class Learner:
     """
 
     def __init__(self, rule: Rule, models: Models) -> None:
-        self.state = rule.start(models)
+        self.player = player_of(rule, models)
+        self.state = self.player.start(models)
         self.memory, self.memo_size = memory_of(self.state), self.state.memo_size
 
     # Each is compiled when it is first used.

@@ -11,8 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from air_solver.algebra.vectors import add_multiple
 from air_solver.arrays import Array
 from air_solver.compiling.parts import Kept, part, slots
+from air_solver.rules.wagers import Wagers
+from air_solver.solvers.solver import Solver
 
 USEFUL_ACCURACY = 0.01
 """With no tolerance given, a round is solved to this share of the last one's value. The slack in
@@ -25,17 +28,23 @@ class Ledger(NamedTuple):
     uppers: Kept[Array]  # -inf for an index that has not yet been in a game
     totals: Kept[Array]  # what the rounds have `spent`, and the decisions that missed the tolerance
     warm_size: Kept[Array]  # (1,): of the last decision's value
+    wagers: Wagers
     latest: Array  # the plan just made
+    scored: Array  # by the outcome being credited
     tol: float
     looseness: float
     covered: int  # the certificate is against so many indices, from the first
 
     @classmethod
-    def empty(cls, indices: int, covered: int, tol: float, given: bool) -> "Ledger":
-        """`tol` is the solver's default, unless it was `given`."""
+    def empty(
+        cls, indices: int, covered: int, solver: Solver, tol: float | None, reward_range: float
+    ) -> "Ledger":
         sums = np.zeros(indices), np.full(indices, -np.inf), slots("spent", "uncertified")
-        latest = slots("eta", "lower", "upper", "floor_cost", "tol")
-        return cls(*sums, np.zeros(1), latest, tol, 0.0 if given else USEFUL_ACCURACY, covered)
+        latest = slots("eta", "lower", "upper", "floor_cost", "tol"), np.zeros(indices)
+        accuracy = solver.tolerance(tol, reward_range), 0.0 if tol else USEFUL_ACCURACY
+        return cls(
+            *sums, np.zeros(1), Wagers.empty(covered, reward_range), *latest, *accuracy, covered
+        )
 
     def tolerance(self) -> float:
         return max(self.tol, self.looseness * self.warm_size[0])
@@ -54,9 +63,17 @@ class Ledger(NamedTuple):
         for s in range(len(uppers)):
             if log_reference[s] > -math.inf:
                 uppers[s] = repeats * latest.upper + (uppers[s] if uppers[s] > -math.inf else 0.0)
+                if s < self.covered:
+                    self.wagers.book(s, latest.upper, repeats)
+        self.wagers.variance[0] += repeats * self.wagers.spread[0]
         totals.spent += repeats * max(latest.upper - latest.floor_cost, 0.0)
         totals.uncertified += 0.0 if latest.upper - latest.lower <= latest.tol else repeats
         self.warm_size[0] = min(abs(latest.lower), abs(latest.upper))
+
+    def credit(self, repeats: float) -> None:
+        """Enter the outcome whose scores are in `scored`."""
+        add_multiple(self.scores, repeats, self.scored)
+        self.wagers.settle(self.scored, repeats)
 
     def certificate(self) -> float:
         best = -math.inf

@@ -7,11 +7,13 @@ from air_solver import checks
 from air_solver.algebra.vectors import assign, normalise_weights
 from air_solver.arrays import Array
 from air_solver.bayes.posterior import Feedback, Round
+from air_solver.compiling.many import sharing
 from air_solver.games import game as games
 from air_solver.games.air import AIR, ENVIRONMENTS, kind_of
-from air_solver.games.index import as_indices
+from air_solver.games.index import Index, as_indices, map_indices
 from air_solver.games.solution import Solution
 from air_solver.hypotheses.base import Models
+from air_solver.hypotheses.contextual import Contextual
 from air_solver.rules.floor import Floor, FlooredRule
 from air_solver.rules.games.catalogue import game_of
 from air_solver.rules.games.game import Brief, RoundGame
@@ -42,6 +44,7 @@ class MinimaxState(NamedTuple):
             normalise_weights(policy)
             self.floor.mix(round.allowed, policy)
             self.ledger.note(1.0, (0.0, 0.0), 0.0)
+            self.ledger.wagers.open(policy)
 
     def solve(self, round: Round, eta: float, policy: Array) -> None:
         """Solve the game that has been posed, at this learning rate."""
@@ -53,6 +56,8 @@ class MinimaxState(NamedTuple):
             self.floor.write(round.allowed, self.floor.scratch)
             floor_cost = game.regret_of(self.floor.scratch)
         ledger.note(eta, bracket, floor_cost)
+        ledger.wagers.open(policy)
+        game.expose(eta, bracket[1], ledger.wagers)
 
     def remember(self, action: int, repeats: float, memo: Array) -> None:
         latest = self.ledger.latest[0]
@@ -60,7 +65,8 @@ class MinimaxState(NamedTuple):
         self.game.write_scores(action, latest.eta, latest.upper, memo)
 
     def update(self, feedback: Feedback, memo: Array) -> bool:
-        self.game.credit(feedback, memo, self.ledger.scores)
+        self.game.score(feedback, memo, self.ledger.scored)
+        self.ledger.credit(feedback.repeats)
         return True
 
     def certificate(self) -> float:
@@ -101,11 +107,27 @@ class SaddleRule(FlooredRule):
         return "stochastic" if self.kind in (games.STOCHASTIC, games.BY_MODEL) else "adversarial"
 
     def start(self, models: Models) -> Any:
+        return self._start(models, self.kind, getattr(self, "indices", None))
+
+    def start_each(self, models: Contextual) -> list[Any]:
+        if not models.hypotheses:
+            return super().start_each(models)
+        members = map(models.in_context, range(len(models.contexts)))
+        if self.kind == games.BY_MODEL:
+            return sharing(list(map(self.start, members)))
+        lists = map_indices(models, getattr(self, "indices", None), self.kind == games.STOCHASTIC)
+        return sharing(
+            [self._start(x, games.LISTED, own) for x, own in zip(members, lists, strict=True)]
+        )
+
+    def _start(self, models: Models, kind: int, indices: tuple[Index, ...] | None) -> MinimaxState:
         solver = choose_solver(self.solver)
-        game = game_of(models, Brief(self.name, self.kind, solver, getattr(self, "indices", None)))
+        game = game_of(models, Brief(self.name, kind, solver, indices))
         count, span = len(game.log_reference), models.reward_range
-        ledger = Ledger.empty(count, count, solver.tolerance(self.tol, span), bool(self.tol))
-        reference = Reference.even(self.eta, count, game.paired, span, game.damped)
+        ledger = Ledger.empty(count, count, solver, self.tol, span)
+        reference = Reference.even(
+            self.eta, count, game.paired, span, game.damped and self.guarantee == "adversarial"
+        )
         followed = 0 if self.pinned else count
         return MinimaxState(game, ledger, reference, self.floor_on(models), followed)
 
@@ -143,6 +165,8 @@ class ComparatorRule(SaddleRule):
         """Each action needs an index, if the truth may move; else each hypothesis a best one."""
         if self.indices is None:
             return None
+        if models.contexts:
+            return "the certificate is against the listed maps only"
         game = AIR(models, 1, indices=self.indices).game
         pairs = game.pairs
         if self.guarantee == "adversarial":

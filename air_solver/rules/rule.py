@@ -12,10 +12,12 @@ import numpy as np
 from air_solver import checks
 from air_solver.arrays import Array
 from air_solver.bayes.posterior import Feedback, Round
+from air_solver.compiling.many import sharing
 from air_solver.compiling.parts import Constant, part
 from air_solver.errors import InputError
 from air_solver.games.solution import Solution
 from air_solver.hypotheses.base import Models
+from air_solver.hypotheses.contextual import Contextual
 
 Guarantee = Literal["adversarial", "stochastic", "bayesian", "none"]
 """When a rule's regret bound holds: under any mixture of hypotheses in each round, under one
@@ -69,12 +71,20 @@ class Rule(ABC):
     on_policy: ClassVar[bool] = False
     """Whether it learns rightly only from decisions drawn from its own policy."""
 
+    learns_across_contexts: ClassVar[bool] = False
+    """Whether its memory is about the hypotheses alone, so that one serves every context."""
+
     pools_outcomes: ClassVar[bool] = False
     """Whether a batch's like outcomes may come in one `Feedback`, and not one by one."""
 
     @abstractmethod
     def start(self, models: Models) -> Any:
         """A fresh `State`, or an `InputError` if the rule cannot play on `models`."""
+
+    def start_each(self, models: Contextual) -> list[Any]:
+        """A fresh state for each context. They learn alone, unless they share their memory."""
+        states = [self.start(models.in_context(c)) for c in range(len(models.contexts))]
+        return sharing(states) if self.learns_across_contexts and models.hypotheses else states
 
     @property
     def name(self) -> str:
@@ -104,6 +114,10 @@ class Rule(ABC):
     def uncertified(self, state: Any) -> int:
         """How many rounds so far were played from a solve that missed its tolerance."""
         return int(state.ledger.totals[0].uncertified) if hasattr(state, "ledger") else 0
+
+    def exposures(self, state: Any) -> Array | None:
+        """For `bound_regret`, a row per learner; None if the rule keeps no ledger."""
+        return state.ledger.wagers.exposure()[None] if hasattr(state, "ledger") else None
 
     def weights(self, state: Any) -> tuple[str, Array] | None:
         """What the rule believes now: ("action" or "hypothesis", a distribution over them)."""

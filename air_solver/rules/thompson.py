@@ -37,7 +37,7 @@ class BayesianRule(FlooredRule):
 
     drift: Drift = 0.0
 
-    pools_outcomes = True
+    pools_outcomes = learns_across_contexts = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "drift", as_drift(self.drift))

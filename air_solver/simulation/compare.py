@@ -6,12 +6,15 @@ from typing import Any
 
 from air_solver.errors import InputError
 from air_solver.hypotheses.base import Models, expect
+from air_solver.labels import Key, listed
 from air_solver.rules.catalogue import playable
+from air_solver.rules.contexts import player_of
 from air_solver.rules.rule import Rule, as_rule
 from air_solver.simulation.comparison import Comparison
+from air_solver.simulation.reacting import Truth, as_environment
 from air_solver.simulation.runs import Runs
 from air_solver.simulation.simulate import DEFAULT_HORIZON, as_seed, plan_study, run_study
-from air_solver.simulation.truths import Switch, Truth, as_environment
+from air_solver.simulation.truths import Switch
 from air_solver.simulation.workers import Progress
 
 DEFAULT_RULES = ("guarded", "ams", "ams-stochastic", "ids", "thompson", "uniform")
@@ -29,6 +32,7 @@ def compare(
     *,
     delay: int = 0,
     batch: int = 1,
+    contexts: Iterable[Key] | None = None,
     n_jobs: int = 1,
     summary: bool = True,
     progress: Progress | None = None,
@@ -49,12 +53,14 @@ def compare(
     models = expect(models, Models, "compare")
     named_rules = _labelled(default_rules(models) if rules is None else rules, "rules", as_rule)
     truths = _labelled(truth, "truth", as_environment)
+    order = None if contexts is None else listed(contexts, "contexts, one per round,")
     if horizon is None:
-        horizon = min((t.rounds for t in truths.values() if t.rounds), default=DEFAULT_HORIZON)
+        lengths = [len(order or ()), *(t.on(models).rounds for t in truths.values())]
+        horizon = min(filter(None, lengths), default=DEFAULT_HORIZON)
     seed = as_seed(seed)
     studies = {
         (rule_name, truth_name): plan_study(
-            rule, models, environment, horizon, seed, delay, batch, summary=summary
+            rule, models, environment, horizon, seed, delay, batch, order, summary=summary
         )
         for truth_name, environment in truths.items()
         for rule_name, rule in named_rules.items()
@@ -64,7 +70,7 @@ def compare(
         study.require_room(runs, copies=len(studies))
         study.worlds()
     for rule in named_rules.values():
-        rule.start(models)
+        player_of(rule, models).start(models)
     results: dict[tuple[str, str], Runs] = {}
 
     def overall(done: int, total: int) -> object:

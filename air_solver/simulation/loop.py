@@ -9,7 +9,7 @@ from air_solver.bayes.posterior import Feedback, Round
 from air_solver.compiling.decorators import formula, routine, step
 from air_solver.compiling.parts import part
 from air_solver.rules.sampling import sample
-from air_solver.simulation.worlds import World, respond
+from air_solver.simulation.worlds import Leads, World, play_out
 
 UNIFORMS_PER_ROUND = 3
 """One picks the action and two the outcome, whatever is played, so all rules have the same luck."""
@@ -19,15 +19,17 @@ UNIFORMS_PER_ROUND = 3
 class Trace(NamedTuple):
     """What is kept of R runs. An array that is not wanted has no columns."""
 
-    regret: Array  # (R, C), a column for every `stride` rounds
-    dynamic_regret: Array  # (R, C)
-    certificate: Array  # (R, C)
+    regret: Array  # (R, columns), one for every `stride` rounds
+    dynamic_regret: Array  # likewise
+    certificate: Array  # likewise
     actions: Array  # (R, T)
     outcomes: Array  # (R, T)
     policies: Array  # (R, T, K)
-    plays: Array  # (R, K)
+    plays: Array  # (R, C K)
     skipped: Array  # (R,)
     uncertified: Array  # (R,)
+    exposures: Array  # (R, learners, EXPOSURE)
+    outside: Array  # (R,): whether a truth that reacts left the class
 
 
 @part
@@ -42,35 +44,42 @@ class Play(NamedTuple):
     planned: bool  # whether the policy is needed even if the rule can draw without it
     allowed: Array  # (K,)
     policy: Array  # (K,)
-    leads: Array  # (K + 1,), see `respond`
+    leads: Leads
+    context: Array  # (1,): that of the latest plan
     # Feedback on its way: that of round t waits in slot t % lag.
     waiting: Array  # (lag,) of `WAITING`
     memos: Array  # (lag, memo size)
 
 
+WHOLE, PLANNING, ACTING = range(3)
+"""A round may be played in two halves, so that a truth in Python can see the policy."""
+
 WAITING = np.dtype([("action", np.int64), ("outcome", float), ("probability", float)])
+
+
+@part
+class Stretch(NamedTuple):
+    """Some consecutive rounds."""
+
+    start: int
+    half: int
+    contexts: Array  # one per round
+    uniforms: Array  # a row per round
 
 
 @step
 def play_rounds(
-    state: Any,
-    world: World,
-    play: Play,
-    trace: Trace,
-    start: int,
-    uniforms: Array,
-    generator: np.random.Generator,
+    state: Any, world: World, play: Play, trace: Trace, stretch: Stretch, generator: Any
 ) -> None:
-    """Play one round per row of `uniforms`, from round `start`.
-
-    A batch begins by learning what is due, so the loop always stops between a plan and the next
-    update. The round past the horizon only delivers the remaining feedback.
-    """
-    row, horizon, stride, batch, delay, planned, allowed, policy, leads, waiting, memos = play
-    lag = len(waiting)
+    """A batch begins by learning what is due, so the loop always stops between a plan and the
+    next update. The round past the horizon only delivers the remaining feedback."""
+    row, horizon, stride, batch, delay, planned, allowed, policy, leads, _, waiting, memos = play
+    start, half, contexts, uniforms = stretch
+    lag, dynamic = len(waiting), trace.dynamic_regret.shape[1] > 0
     for t in range(start, start + len(uniforms)):
-        opens = batch == 1 or t % batch == 0
-        due = t if t == horizon else max(t - delay, 0)
+        opening, context = _opening(t, batch), contexts[t - start]
+        due = t if t == horizon else max(opening - delay, 0)
+        opens = t == opening and half != ACTING
         if opens or t == horizon:
             for past in range(max(_opening(t - 1, batch) - delay, 0), due):
                 told = waiting[past % lag]
@@ -84,21 +93,24 @@ def play_rounds(
         if t == horizon:
             break
 
-        round = Round(allowed, min(batch, horizon - t), t - due, _opening(t, batch))
-        action = state.draw(round, generator)
-        if opens and (action < 0 or planned):
+        round = Round(allowed, min(opening + batch, horizon) - t, t - due, opening, context)
+        action = -1 if half == PLANNING else state.draw(round, generator)
+        if (opens or context != play.context[0]) and (action < 0 or planned):
             state.plan(round, policy)
+        play.context[0] = context
+        if half == PLANNING:
+            break
         if action < 0:
             action = sample(policy, uniforms[t - start, 0])
         state.remember(action, 1.0, memos[t % lag])
-        outcome, regret = respond(world, t, policy, action, uniforms[t - start, 1:], leads)
-        told = waiting[t % lag]
+        luck, told = uniforms[t - start, 1:], waiting[t % lag]
+        outcome = play_out(world, t, context, policy, action, luck, leads, dynamic)
         told.action, told.outcome, told.probability = action, outcome, policy[action]
 
-        trace.regret[row, t // stride] = regret
-        trace.plays[row, action] += 1
-        if trace.dynamic_regret.shape[1]:
-            trace.dynamic_regret[row, t // stride] = leads[-1]
+        trace.regret[row, t // stride] = leads.totals[0]
+        trace.plays[row, context * len(policy) + action] += 1
+        if dynamic:
+            trace.dynamic_regret[row, t // stride] = leads.totals[1]
         if trace.actions.shape[1]:
             trace.actions[row, t] = action
         if trace.policies.shape[1]:
@@ -109,10 +121,10 @@ def play_rounds(
 
 @routine
 def play_compiled(
-    state: Any, world: World, play: Play, trace: Trace, start: int, uniforms: Array, generator: Any
+    state: Any, world: World, play: Play, trace: Trace, stretch: Stretch, generator: Any
 ) -> None:
     """Only this outer call counts references, as it must for the generator."""
-    play_rounds(state, world, play, trace, start, uniforms, generator)
+    play_rounds(state, world, play, trace, stretch, generator)
 
 
 @formula

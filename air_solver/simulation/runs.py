@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
+import warnings
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from air_solver import checks
 from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.games.solution import Solution
+from air_solver.rules.wagers import bound_regret
 from air_solver.simulation.episode import Episode, Study
 from air_solver.simulation.loop import Trace
 from air_solver.simulation.sources import source_of
@@ -62,7 +64,8 @@ class Runs:
     truths: for each run, the `Spell`s of the truth that it met.
     rounds: how many rounds had been played at each column of `regret`.
     actions: (R, T) positions; None in a summary.
-    plays: (R, K), how often each action was played.
+    plays: (R, K), how often each action was played. plays_by_context: (R, C, K).
+    contexts: (R, T) positions; None in a summary, or if the class has none.
     certificate: (R,); its mean bounds the *expected* regret. None if the rule has none.
     certificate_path: the same at each column of `regret`; NaN while feedback is outstanding.
     policies, outcomes: (R, T, K) and (R, T), with `record=True`; otherwise None.
@@ -73,9 +76,11 @@ class Runs:
     def __init__(self, study: Study, trace: Trace) -> None:
         self.rule, self.models, self.truth = study.rule, study.models, study.truth
         self.horizon, self.delay, self.seed = study.horizon, study.delay, study.seed
-        self.regret, self.plays = trace.regret, trace.plays
+        self.plays_by_context = trace.plays.reshape(len(trace.plays), -1, len(self.models.actions))
+        self.regret, self.plays = trace.regret, self.plays_by_context.sum(1)
+        self._exposures, self._left_class = trace.exposures, trace.outside.any()
         self.batch, self.changes = study.batch, study.changes
-        self.dynamic_regret = trace.dynamic_regret if self.changes else trace.regret
+        self.dynamic_regret = trace.dynamic_regret if trace.dynamic_regret.size else trace.regret
         self.skipped, self.uncertified = trace.skipped, trace.uncertified
         self.actions = _if_kept(trace.actions)
         self.policies, self.outcomes = _if_kept(trace.policies), _if_kept(trace.outcomes)
@@ -93,7 +98,26 @@ class Runs:
         return np.minimum(ends, self.horizon)
 
     @functools.cached_property
+    def contexts(self) -> Array | None:
+        if self.actions is None or not self.models.contexts:
+            return None
+        return np.array([self._study.arrivals(run)(0, self.horizon) for run in range(len(self))])
+
+    def regret_bound(self, confidence: float = 0.95) -> Array:
+        """(R,): with this chance, a run's `regret` stays below its bound in every round.
+
+        It needs the certificate's assumption about the truth, which may react to the rule.
+        """
+        if not self._exposures.size:
+            raise InputError(f"{self.rule.name} has no regret certificate, and so no such bound.")
+        if why := self._unmet_assumption:
+            warnings.warn(f"This is no bound here: {why}.", stacklevel=2)
+        return bound_regret(self._exposures, confidence)
+
+    @functools.cached_property
     def truths(self) -> list[list[Spell]]:
+        if self.truth.reacts:
+            return [[Spell(0, None, None, None)]] * len(self)
         worlds, found = self._study.worlds(), list[list[Spell]]()
         last = None
         for run in range(len(self)):
@@ -119,9 +143,16 @@ class Runs:
         """The estimate of the bound on the expected regret."""
         return None if self.certificate is None else float(self.certificate.mean())
 
-    @functools.cached_property
+    @property
     def outside_guarantee(self) -> str | None:
         """Why the rule's regret bound does not cover this truth; None if it does."""
+        hindsight = (
+            "this regret is against the best action in hindsight, which only regret_bound covers"
+        )
+        return self._unmet_assumption or (hindsight if self.truth.reacts else None)
+
+    @functools.cached_property
+    def _unmet_assumption(self) -> str | None:
         guarantee, source = self.rule.guarantee, source_of(self.models)
         if guarantee == "none":
             return "the rule has no regret bound"
@@ -130,7 +161,9 @@ class Runs:
         mixtures = guarantee == "adversarial"
         if not mixtures and self._study.changes:
             return "the regret bound assumes a truth that never changes"
-        if self.rule.uses_hypotheses and not self.truth.inside(source, self.horizon, mixtures):
+        if self.rule.uses_hypotheses and (
+            self._left_class or not self.truth.inside(source, self.horizon, mixtures)
+        ):
             needed = "a mixture of the hypotheses" if mixtures else "one of the hypotheses"
             return f"the regret bound assumes that the truth is {needed}, and it is not"
         if self.rule.uses_prior and not mixtures and self.truth.ruled_out(source, self.horizon):
@@ -211,7 +244,7 @@ class Runs:
         for t in rounds:
             episode = self._replay(run, t)
             policies.append(episode.play.policy.copy())
-            if believed := self.rule.weights(episode.state):
+            if believed := self._study.player.weights(episode.state):
                 over = believed[0]
                 weights.append(np.array(believed[1]))
         return History(rounds, np.array(policies), np.array(weights) if weights else None, over)
@@ -233,7 +266,7 @@ class Runs:
 
         The run is replayed up to that round, so asking for rounds in order is fastest.
         """
-        return self.rule.solution(self.models, self._replay(run, t).state)
+        return self._study.player.solution(self.models, self._replay(run, t).state)
 
     def _replay(self, run: int, t: int) -> Episode:
         """The run, stopped just after its plan for round t."""
@@ -247,7 +280,7 @@ class Runs:
         episode, self._replayed = self._replayed, None
         if episode is None or episode.run != run or episode.t > t + 1:
             episode = Episode(study, study.worlds(), int(run))
-        trace, rounds = study.empty_trace(1, certified=False), 1
+        trace, rounds = study.empty_trace(1), 1
         while episode.t < t:
             rounds = advance_briefly(episode, min(rounds, int(t) - episode.t), trace)
         if episode.t == t:

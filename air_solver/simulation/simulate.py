@@ -1,18 +1,23 @@
 """`simulate`: one rule against one truth, many times over."""
 
+import functools
 import numbers
 import secrets
 import warnings
+from collections.abc import Iterable
+
+import numpy as np
 
 from air_solver import checks
+from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.hypotheses.base import Models
-from air_solver.labels import shown
+from air_solver.labels import Key, listed, shown
 from air_solver.rules.rule import Rule, as_rule
 from air_solver.simulation.episode import Study
+from air_solver.simulation.reacting import Truth, as_environment
 from air_solver.simulation.runs import Runs
 from air_solver.simulation.sources import source_of
-from air_solver.simulation.truths import Truth, as_environment
 from air_solver.simulation.workers import Progress, play_runs
 
 DEFAULT_HORIZON = 1000
@@ -34,6 +39,7 @@ def simulate(
     *,
     delay: int = 0,
     batch: int = 1,
+    contexts: Iterable[Key] | None = None,
     n_jobs: int = 1,
     record: bool = False,
     summary: bool = False,
@@ -43,19 +49,21 @@ def simulate(
 
     truth: a hypothesis, None for a draw from the prior in each run, or an environment:
         `Switch`, `Seasons`, `Schedule`, `Means`, `Outcomes` or `Adversary`.
+        Or a function of the history and the policy, which returns a hypothesis, a mixture or means.
     horizon: by default all the rounds of a truth given round by round, and otherwise 1,000.
     seed: with the run's number, decides a run; None picks one. Under one seed every rule meets
         the same truths and the same noise.
     delay: how many further decisions are made before an outcome is seen.
     batch: decisions come this many at a time from one policy, which knows every outcome but those
         of the `delay` decisions before it.
+    contexts: their order, one per round. By default they arrive by the class's weights.
     n_jobs: joblib's number of workers, -1 for all cores. It does not affect the result.
     record: also keep every round's policy and outcome.
     summary: keep no actions, and the regret at 200 rounds only, whatever the horizon.
     progress: called with the number of rounds played so far, and the number in all.
     """
     study = plan_study(
-        rule, models, truth, horizon, seed, delay, batch, record=record, summary=summary
+        rule, models, truth, horizon, seed, delay, batch, contexts, record=record, summary=summary
     )
     return run_study(study, runs, n_jobs, progress)
 
@@ -68,6 +76,7 @@ def plan_study(
     seed: int | None,
     delay: int,
     batch: int,
+    contexts: Iterable[Key] | None,
     *,
     record: bool = False,
     summary: bool = False,
@@ -76,12 +85,15 @@ def plan_study(
     if record and summary:
         raise InputError("record keeps every round and summary does not; ask for one of them.")
     source_of(models)
-    environment = as_environment(truth)
+    environment = as_environment(truth).on(models)
+    order = None if contexts is None else _order(contexts, models)
     if horizon is None:
-        horizon = environment.rounds or DEFAULT_HORIZON
+        horizon = environment.rounds or (DEFAULT_HORIZON if order is None else len(order))
     horizon = checks.whole(horizon, "horizon")
     if horizon > MAX_HORIZON:
         raise InputError(f"A horizon of {horizon:,} is too long; the limit is {MAX_HORIZON:,}.")
+    if order is not None and len(order) < horizon:
+        raise InputError(f"contexts has {len(order):,} rounds, but the horizon is {horizon:,}.")
     batch = min(checks.whole(batch, "batch"), horizon)
     return Study(
         as_rule(rule),
@@ -91,10 +103,19 @@ def plan_study(
         delay=checks.whole(delay, "delay", least=0),
         seed=as_seed(seed),
         batch=batch,
+        order=order,
         stride=-(-horizon // (batch * SUMMARY_COLUMNS)) * batch if summary else 1,
         keeps_actions=not summary,
         keeps_policies=bool(record),
     )
+
+
+def _order(contexts: Iterable[Key], models: Models) -> Array:
+    position = functools.lru_cache(None, typed=True)(models.context_position)
+    try:
+        return np.fromiter(map(position, listed(contexts, "contexts, one per round,")), np.int64)
+    except TypeError:
+        raise InputError("contexts must hold a label or a position for each round.") from None
 
 
 def as_seed(seed: int | None) -> int:

@@ -11,6 +11,7 @@ from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.hypotheses.arms import Bandit, IndependentArms
 from air_solver.hypotheses.base import Models, unsuited
+from air_solver.hypotheses.contextual import Contextual
 from air_solver.hypotheses.gaussian import GaussianArms, GaussianBandit, LinearGaussian
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.labels import Axis, success_of
@@ -22,10 +23,10 @@ MEMBERSHIP_TOLERANCE = 1e-8
 
 
 class Source(ABC):
-    """A class, as a source of truths."""
+    """A class, as a source of truths. `models` is the `whole` class with its contexts flattened."""
 
     def __init__(self, models: Models) -> None:
-        self.models = models
+        self.models = self.whole = models
         self.actions: Axis = models.axes.action
 
     def listed(self) -> tuple[Possibilities, Axis]:
@@ -52,8 +53,8 @@ class Source(ABC):
         raise InputError("Outcomes is a truth for a ModelClass; here, give air.Means(...).")
 
     @abstractmethod
-    def extremes(self, comparator: int) -> Possibilities:
-        """The rows among which an adversary committed to `comparator` chooses."""
+    def extremes(self, comparator: Array) -> Possibilities:
+        """The rows among which an adversary committed to these columns chooses."""
 
     @abstractmethod
     def holds(self, table: Possibilities, mixtures: bool) -> bool:
@@ -115,7 +116,7 @@ class FiniteSource(Source):
         ranks = np.linalg.matrix_rank(self.models.likelihood.swapaxes(0, 1))
         return bool((ranks == len(self.models.outcomes)).all())
 
-    def extremes(self, comparator: int) -> Possibilities:
+    def extremes(self, comparator: Array) -> Possibilities:
         return self.listed()[0]
 
     def holds(self, table: Possibilities, mixtures: bool) -> bool:
@@ -140,7 +141,7 @@ class FiniteSource(Source):
         return np.hstack([table.likelihood.reshape(len(rewards), -1), rewards])
 
     def largest_gap(self) -> float:
-        return float(np.ptp(self.models.rewards, axis=1).max())
+        return float(np.ptp(self.models.rewards.reshape(-1, len(self.whole.actions)), axis=1).max())
 
 
 class BanditSource(Source):
@@ -183,7 +184,7 @@ class BernoulliSource(BanditSource):
         checks.require_probabilities(means, "means", round_axes(len(means), self.actions))
         return super().tabulate(means, rewards)
 
-    def extremes(self, comparator: int) -> Possibilities:
+    def extremes(self, comparator: Array) -> Possibilities:
         """One corner is the worst for every policy: the comparator high and the rest low."""
         means = self.models.low.copy()
         means[comparator] = self.models.high[comparator]
@@ -203,7 +204,7 @@ class GaussianSource(BanditSource):
     def _rows(self, means: Array) -> Possibilities:
         return Possibilities(np.empty((*means.shape, 0)), means, self.models.noise)
 
-    def extremes(self, comparator: int) -> Possibilities:
+    def extremes(self, comparator: Array) -> Possibilities:
         raise InputError("Gaussian means are unbounded, so no truth is an Adversary's worst.")
 
     def holds(self, table: Possibilities, mixtures: bool) -> bool:
@@ -234,6 +235,13 @@ source_of.register(ModelClass, FiniteSource)
 source_of.register(IndependentArms, BernoulliSource)
 source_of.register(GaussianArms, GaussianSource)
 source_of.register(LinearGaussian, LinearSource)
+
+
+@source_of.register
+def _(models: Contextual) -> Source:
+    source = source_of(models.flat)
+    source.whole = models
+    return source
 
 
 def round_axes(rounds: int, *others: Axis) -> list[Axis]:

@@ -1,6 +1,6 @@
 """Which truth a run met, and when."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,19 +15,26 @@ class Spell(NamedTuple):
     hypothesis: its label; None if it was not taken from a class's list.
     rewards: (K,), the mean reward of each action; None for a truth that reacts to the rule.
     best: the best action, or an adversary's comparator.
+    With contexts, `rewards` is (C, K) and `best` has a label for each.
     """
 
     start: int
     hypothesis: str | None
     rewards: Array | None
-    best: str | None
+    best: Any
 
 
 def spells_of(world: World, models: Models, horizon: int) -> list[Spell]:
-    table, schedule, offset, (spells, rounds), comparator = world
+    table, schedule, offset, (spells, rounds), maps = world
+    shape = (len(models.contexts), -1) if models.contexts else -1
+
+    def named(positions: Array) -> Any:
+        labels = tuple(models.actions[a] for a in positions.ravel())
+        return labels if models.contexts else labels[0]
+
     if not len(schedule):
-        return [Spell(0, None, None, models.actions[comparator] if comparator >= 0 else None)]
-    listed = np.may_share_memory(table.rewards, getattr(models, "rewards", np.empty(0)))
+        return [Spell(0, None, None, named(maps))]
+    listed = np.may_share_memory(table.rewards, getattr(models.flat, "rewards", np.empty(0)))
     starts = (offset - -np.arange(len(schedule)) * rounds // spells).clip(0, horizon)
     starts[0] = 0
     held = np.flatnonzero(np.diff(starts, append=horizon))
@@ -37,8 +44,8 @@ def spells_of(world: World, models: Models, horizon: int) -> list[Spell]:
             start,
             models.hypotheses[row] if listed else None,
             rewards,
-            models.actions[rewards.argmax()],
+            named(rewards.argmax(-1)),
         )
         for start, row in zip(starts[held].tolist(), schedule[held].tolist(), strict=True)
-        for rewards in [table.rewards[row]]
+        for rewards in [table.rewards[row].reshape(shape)]
     ]

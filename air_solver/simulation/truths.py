@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from air_solver import checks
 from air_solver.arrays import Array
 from air_solver.errors import InputError
+from air_solver.hypotheses.base import Models
 from air_solver.labels import (
     Axis,
     Key,
@@ -38,6 +39,16 @@ class Environment(ABC):
     rounds: int | None = None
     """How many rounds it has, if it is given round by round."""
 
+    reacts = False
+
+    def on(self, models: Models) -> "Environment":
+        """The same truth, read against the class."""
+        return self
+
+    def reaction(self, source: Source, world: World) -> Any:
+        """For a truth that `reacts`, what rewrites one run's world each round."""
+        return None
+
     @abstractmethod
     def worlds(self, source: Source, horizon: int) -> Worlds:
         """Check the truth against the class, and return what makes each run's world."""
@@ -56,24 +67,6 @@ class Environment(ABC):
         return source.excludes(world.table.rows(world.schedule[:1]))
 
 
-Truth: TypeAlias = Environment | Key | None
-
-
-def as_environment(truth: Truth) -> Environment:
-    """None is a draw from the prior, and a label or a position is that hypothesis."""
-    if isinstance(truth, Environment):
-        return truth
-    if truth is None:
-        return FromPrior()
-    if isinstance(truth, str | numbers.Integral) and not isinstance(truth, bool):
-        return Fixed(truth)
-    raise InputError(
-        "truth must be a hypothesis's label or position, None, or one of air.Switch(), "
-        "air.Seasons(), air.Schedule(...), air.Means(...), air.Outcomes(...) and "
-        f"air.Adversary(); not {truth!r}."
-    )
-
-
 @dataclass(frozen=True)
 class FromPrior(Environment):
     """One hypothesis throughout, drawn from the prior for each run."""
@@ -81,7 +74,7 @@ class FromPrior(Environment):
     name = "fixed"
 
     def worlds(self, source: Source, horizon: int) -> Worlds:
-        return lambda generator: scheduled(*source.draw(generator))
+        return lambda generator: scheduled(source.whole, *source.draw(generator))
 
 
 @dataclass(frozen=True)
@@ -97,7 +90,7 @@ class Fixed(Environment):
 
     def worlds(self, source: Source, horizon: int) -> Worlds:
         table, labels = source.listed()
-        world = scheduled(table, [position_of(self.hypothesis, labels)])
+        world = scheduled(source.whole, table, [position_of(self.hypothesis, labels)])
         return lambda generator: world
 
 
@@ -117,7 +110,9 @@ class Switch(Environment):
 
     def worlds(self, source: Source, horizon: int) -> Worlds:
         last_before = round(self.at * horizon) - 1
-        return lambda generator: scheduled(*source.draw_switch(generator), last_before)
+        return lambda generator: scheduled(
+            source.whole, *source.draw_switch(generator), last_before
+        )
 
     def changes(self, source: Source, horizon: int) -> bool:
         return True
@@ -141,7 +136,9 @@ class Seasons(Environment):
             raise InputError(f"{self.name} do not fit in a horizon of {horizon:,} rounds.")
         checks.require_memory(32.0 * self.count * len(source.actions.labels), self.name)
         pace = self.count, horizon
-        return lambda generator: scheduled(*source.draw(generator, self.count), 0, pace)
+        return lambda generator: scheduled(
+            source.whole, *source.draw(generator, self.count), 0, pace
+        )
 
     def changes(self, source: Source, horizon: int) -> bool:
         return self.count > 1
@@ -163,15 +160,18 @@ class Adversary(Environment):
 
     def worlds(self, source: Source, horizon: int) -> Worlds:
         key = self.comparator
-        named = None if key is None else position_of(key, source.actions)
+        named = None if key is None else position_of(key, source.whole.axes.action)
 
         def world(generator: np.random.Generator) -> World:
-            comparator = named
-            if comparator is None:
+            count = len(source.whole.actions)
+            firsts = np.arange(0, len(source.actions.labels), count)
+            comparators = np.full(len(firsts), named or 0)
+            if named is None:
                 table, (row,) = source.draw(generator)
-                rewards = table.rewards[row]
-                comparator = int(generator.choice(np.flatnonzero(rewards == rewards.max())))
-            return adversarial(source.extremes(comparator), comparator)
+                for c, rewards in enumerate(table.rewards[row].reshape(-1, count)):
+                    best = np.flatnonzero(rewards == rewards.max())
+                    comparators[c] = best[0] if source.whole.contexts else generator.choice(best)
+            return adversarial(source.extremes(firsts + comparators), comparators)
 
         return world
 
@@ -195,7 +195,7 @@ class Schedule(Environment):
         _require_rounds(len(self.hypotheses), horizon, "schedule")
         table, labels = source.listed()
         position = functools.lru_cache(None, typed=True)(lambda key: position_of(key, labels))
-        return scheduled(table, list(map(position, self.hypotheses[:horizon])))
+        return scheduled(source.whole, table, list(map(position, self.hypotheses[:horizon])))
 
     def worlds(self, source: Source, horizon: int) -> Worlds:
         world = self._world(source, horizon)
@@ -216,10 +216,32 @@ class _Tabulated(Environment):
     def __init__(self, values: ArrayLike, rewards: ArrayLike | None, *nouns: str) -> None:
         lead = ["round"] if dimensions(values) > len(nouns) else []
         self.values, *self._labels = _with_labels(values, self.name, lead, nouns)
-        self.rounds = len(self.values) if lead else None
+        self.rounds, self._row_labels = len(self.values) if lead else None, own_labels(values)[0]
         self.rewards, self._reward_labels = None, [None]
         if rewards is not None:
             self.rewards, *self._reward_labels = _with_labels(rewards, "rewards", lead, ["action"])
+
+    def on(self, models: Models) -> Environment:
+        """On a class with contexts, a table has a row for each, or one for all."""
+        if not models.contexts:
+            return self
+        contexts, count = Axis("context", models.contexts), len(models.contexts)
+        order = [0] * count
+        if self.rounds is not None:
+            order = list(range(self.rounds))
+            if self._row_labels:
+                order = aligned(
+                    dict(zip(map(str, self._row_labels), order, strict=True)), self.name, [contexts]
+                )
+            if len(order) != count:
+                raise InputError(
+                    f"The {self.name} have {len(order):,} rows, for {count:,} contexts."
+                )
+        axes = models.axes[1 : self.values.ndim + (self.rounds is None)]
+        values = self._rows(self.values, self.name, self.rounds or 1, *axes)[order]
+        rewards = self._rows(self.rewards, "rewards", self.rounds or 1, axes[0])
+        flat = values.reshape(-1, *values.shape[2:])
+        return type(self)(flat, None if rewards is None else rewards[order].ravel())
 
     @abstractmethod
     def _table(self, source: Source, horizon: int) -> Possibilities:
@@ -241,7 +263,7 @@ class _Tabulated(Environment):
 
     def worlds(self, source: Source, horizon: int) -> Worlds:
         table = self._table(source, horizon)
-        world = scheduled(table, np.arange(len(table.rewards)))
+        world = scheduled(source.whole, table, np.arange(len(table.rewards)))
         return lambda generator: world
 
     def changes(self, source: Source, horizon: int) -> bool:

@@ -1,6 +1,5 @@
 """Playing many runs: in slices of time short enough to interrupt, on one core or on many."""
 
-import math
 import threading
 import time
 from collections.abc import Callable
@@ -53,10 +52,10 @@ def play_runs(study: Study, runs: int, n_jobs: int, progress: Progress | None) -
 
     # Bad input is refused here, and kernels are compiled once and not by every worker.
     trial = Episode(study, study.worlds(), 0)
-    trace = study.empty_trace(runs, _certified(trial))
+    trace = study.empty_trace(runs, trial.state)
     trial.advance(0, trace)
     # Compiled rounds release the GIL, and threads cost nothing to start.
-    prefer = "threads" if is_compiled(trial.state) else "processes"
+    prefer = "threads" if is_compiled(trial.state) and not study.truth.reacts else "processes"
     streams = joblib.parallel.get_active_backend(prefer)[0].supports_return_generator
     pool = joblib.Parallel(
         n_jobs, prefer=prefer, return_as="generator" if streams else "list", max_nbytes=None
@@ -78,17 +77,19 @@ def play_batch(study: Study, batch: range, monitor: Monitor) -> Trace:
     """The trace of some consecutive runs; unfinished if the monitor was stopped."""
     worlds, end = study.worlds(), study.horizon + 1
     opening = 1
-    for row, run in enumerate(batch):
-        episode = Episode(study, worlds, run, row)
+    for row, (run, state) in enumerate(zip(batch, study.states(), strict=False)):
+        episode = Episode(study, worlds, run, row, state)
         if row == 0:
-            trace = study.empty_trace(len(batch), _certified(episode))
+            trace = study.empty_trace(len(batch), episode.state)
         rounds, began = opening, time.perf_counter()
         while episode.t < end:
             if monitor.stopped:
                 return trace
             rounds = advance_briefly(episode, min(rounds, end - episode.t), trace)
             monitor.report(batch, row * study.horizon + min(episode.t, study.horizon))
-        trace.uncertified[row] = study.rule.uncertified(episode.state)
+        trace.uncertified[row] = study.player.uncertified(episode.state)
+        if trace.exposures.size:
+            trace.exposures[row] = study.player.exposures(episode.state)
         # A run's first rounds are often its slowest, so a long run starts cautiously again.
         opening = LONGEST_SLICE if time.perf_counter() - began < SLICE_SECONDS else 1
     return trace
@@ -100,7 +101,3 @@ def advance_briefly(episode: Episode, rounds: int, trace: Trace) -> int:
     episode.advance(rounds, trace)
     growth = SLICE_SECONDS / max(time.perf_counter() - began, SLICE_SECONDS / 256)
     return max(1, min(int(rounds * growth), LONGEST_SLICE))
-
-
-def _certified(episode: Episode) -> bool:
-    return not math.isnan(episode.state.certificate())

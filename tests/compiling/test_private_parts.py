@@ -17,6 +17,7 @@ from air_solver.arrays import Array
 from air_solver.compiling import lanes
 from air_solver.compiling.decorators import kernel, step
 from air_solver.compiling.interrupt import check_interrupt
+from air_solver.compiling.many import Many
 from air_solver.compiling.parts import Kept, memory_of, part, slots
 from air_solver.compiling.pipeline import Compiler
 from air_solver.compiling.pool import integers, new_pool, release, zeros
@@ -168,3 +169,15 @@ def test_code_libraries_optimise_a_piece_only_in_its_callers_and_keep_their_copi
         compiled(arrow := Arrow(rows.copy(), np.array([1.0, -1]), np.empty((1, 8))))
         assert arrow.weights == pytest.approx([1 / 4, -1 / 2])
     assert all("alloca" in x for x in factor.inner.inspect_llvm().values())
+
+
+@kernel
+def add_to(counters, position):
+    counters.at(position).add(2.0)
+
+
+def test_a_row_of_words_can_be_read_as_a_part():
+    counters = Many.of([Counter(slots("sum"), np.zeros(size)) for size in (1, 2, 3)])
+    add_to(counters, 1)
+    assert memory_of(counters)["totals.sum"].tolist() == [[0], [2], [0]]
+    assert counters.at(1).totals["sum"] == 2

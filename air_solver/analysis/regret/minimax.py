@@ -10,11 +10,15 @@ from air_solver import checks
 from air_solver.algebra.vectors import assign
 from air_solver.analysis.inputs import require_enumerable
 from air_solver.analysis.linear import matrix_game
+from air_solver.analysis.regret.beta_arms import beta_bayes_regret
+from air_solver.analysis.regret.sequences import against_sequences
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import routine, step
 from air_solver.errors import ConvergenceError
+from air_solver.games.air import ENVIRONMENTS
 from air_solver.games.bracket import Bracket
-from air_solver.hypotheses.base import expect
+from air_solver.hypotheses.arms import IndependentArms
+from air_solver.hypotheses.base import Models, expect
 from air_solver.hypotheses.model_class import ModelClass
 
 WORK_LIMIT = 3e7
@@ -39,7 +43,7 @@ class MinimaxRegret(Bracket):
     policy: Array
 
     def __repr__(self) -> str:
-        prior = np.array2string(self.prior, precision=3, threshold=12, max_line_width=200)
+        prior = np.array2string(self.prior.ravel(), precision=3, threshold=12, max_line_width=200)
         return (
             f"<MinimaxRegret: {self.value:.6g} over {self.horizon} rounds, "
             f"least favourable prior {prior}>"
@@ -59,15 +63,22 @@ class Evidence(NamedTuple):
     gaps: Array
 
 
-def minimax_regret(models: ModelClass, horizon: int) -> MinimaxRegret:
+def minimax_regret(
+    models: ModelClass, horizon: int, environment: str = "stochastic"
+) -> MinimaxRegret:
     """min over randomised rules of max over hypotheses of the expected regret in `horizon` rounds.
 
     Dynamic programming gives the Bayes rule of a prior, and a matrix game between the hypotheses
     and the Bayes rules found so far gives the next prior, until the two values meet.
+
+    With environment="adversarial" the maximum is over sequences of hypotheses, regret is against
+    the action that is best in total, and the prior has an axis for each round.
     """
-    evidence = _enumerate(
-        expect(models, ModelClass, "minimax_regret"), checks.whole(horizon, "horizon")
-    )
+    models, horizon = expect(models, ModelClass, "minimax_regret"), checks.whole(horizon, "horizon")
+    if checks.choice(environment, "environment", ENVIRONMENTS) == "adversarial":
+        game = against_sequences(models, horizon)
+        return MinimaxRegret(horizon, game.lower, game.upper, game.belief, game.policy)
+    evidence = _enumerate(models, horizon)
     tolerance = _TOLERANCE * horizon * evidence.gaps.max()
     rules: list[tuple[int, Array]] = []
     lower, prior = -np.inf, np.full(models.shape[0], 1 / models.shape[0])
@@ -93,9 +104,15 @@ def minimax_regret(models: ModelClass, horizon: int) -> MinimaxRegret:
     )
 
 
-def bayes_regret(models: ModelClass, horizon: int, prior: ArrayLike | None = None) -> float:
-    """The least expected regret of any rule when the truth is drawn from `prior`, (N,)."""
-    expect(models, ModelClass, "bayes_regret")
+def bayes_regret(models: Models, horizon: int, prior: ArrayLike | None = None) -> float:
+    """The least expected regret of any rule when the truth is drawn from `prior`, (N,).
+
+    On `IndependentArms` a prior is Beta parameters, by default those that `Thompson` starts from.
+    """
+    if isinstance(models, IndependentArms):
+        arms = models if prior is None else models.replace(prior=prior)
+        return beta_bayes_regret(arms.beta_prior, checks.whole(horizon, "horizon"))
+    models = expect(models, ModelClass, "bayes_regret")
     prior = checks.weights(models.prior if prior is None else prior, "prior", models.axes[0])
     return float(prior @ bayes_rule(_enumerate(models, checks.whole(horizon, "horizon")), prior)[1])
 

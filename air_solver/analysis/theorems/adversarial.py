@@ -70,7 +70,7 @@ def air_below_ratio(setting: Setting) -> Sides:
 
 
 def certificate_exactly(setting: Setting, rule: Rule) -> Sides:
-    _require_certificate(setting, rule)
+    setting.require_certificate(rule)
     exact = setting.exact(rule)
     assert exact.certificate is not None
     allowance = setting.rounding * exact.horizon
@@ -84,7 +84,7 @@ def certificate_exactly(setting: Setting, rule: Rule) -> Sides:
 
 
 def certificate_at_length(setting: Setting, rule: Rule) -> Sides:
-    _require_certificate(setting, rule)
+    setting.require_certificate(rule)
     adversarial = rule.guarantee == "adversarial"
     runs = setting.simulate(rule, Adversary() if adversarial else None)
     assert runs.certificate is not None
@@ -96,11 +96,6 @@ def certificate_at_length(setting: Setting, rule: Rule) -> Sides:
         float(standard_error(runs.certificate - runs.regret[:, -1])),
         setting.rounding * runs.horizon,
     )
-
-
-def _require_certificate(setting: Setting, rule: Rule) -> None:
-    if math.isnan(rule.start(setting.small_models).certificate()):
-        raise NotApplicable("the rule has no certificate")
 
 
 def _log_actions(setting: Setting) -> float:
@@ -238,6 +233,7 @@ def certificates(enumerated: Sequence[Rule], simulated: Sequence[Rule]) -> list[
             f"{rule.name}: expected regret <= expected certificate",
             "Theorem 9, corrected",
             functools.partial(way, rule=rule),
+            rule=rule,
         )
         for rule, way in sorted(ways, key=lambda way: way[0].name)
     ]

@@ -1,13 +1,14 @@
 """Statements about the minimax regret: the minimax theorem, and the bounds below it."""
 
 import functools
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from air_solver.analysis.complexity.references import best_effort
 from air_solver.analysis.regret.lower_bounds import regret_lower_bound
-from air_solver.analysis.regret.minimax import bayes_regret
+from air_solver.analysis.regret.minimax import bayes_regret, minimax_regret
 from air_solver.analysis.theorems.setting import Setting
 from air_solver.analysis.theorems.statement import NotApplicable, Sides, Statement, claim
 from air_solver.games.dec import DEC
@@ -26,6 +27,14 @@ def minimax_is_bayes(setting: Setting) -> Sides:
     """The worst case of one randomised rule, against the best rule for one prior."""
     best = bayes_regret(setting.models, setting.horizon, setting.minimax.prior)
     return _at_horizon(setting, setting.minimax.upper, best)
+
+
+@claim("Over sequences, the minimax regret = the Bayes regret of the worst prior", "Theorem 8", "=")
+def minimax_over_sequences(setting: Setting) -> Sides:
+    quick = int(math.log(20_000) / math.log(max(setting.models.likelihood.size, 2)))
+    found = minimax_regret(setting.models, max(min(quick, setting.horizon), 1), "adversarial")
+    allowance = 100 * setting.rounding * found.horizon
+    return Sides(found.upper, found.lower, note=f"T = {found.horizon}", allowance=allowance)
 
 
 def lower_bound(setting: Setting, method: str) -> Sides:

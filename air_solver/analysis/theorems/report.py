@@ -38,6 +38,11 @@ class Check:
         return self.right - self.left
 
     @property
+    def tightness(self) -> float:
+        """left / right, so 1 for a bound that is attained; NaN unless right is a positive bound."""
+        return self.left / self.right if self.relation == "<=" and self.right > 0 else math.nan
+
+    @property
     def figures(self) -> str:
         """The sides, the slack and the method in a line."""
         if not self.method:
@@ -45,17 +50,22 @@ class Check:
         error = f" ± {self.error:.2g}" if self.method == "simulation" else ""
         if error and self.status == "holds" and self.slack < 0:
             error += " (within error)"
+        used = "" if math.isnan(self.tightness) else f", {self.tightness:.0%} of the bound"
         return (
             f"{self.left:.5g} {self.relation} {self.right:.5g}, "
-            f"slack {self.slack:.3g}{error}, {self.method}"
+            f"slack {self.slack:.3g}{error}{used}, {self.method}"
         )
 
 
 class Verification(Sequence[Check]):
-    """A list of checks. `passed` means that none was violated; some may not have been decided."""
+    """A list of checks. Some may not have been decided.
 
-    def __init__(self, checks: Sequence[Check]) -> None:
-        self.checks = tuple(checks)
+    unchecked: the rules that were asked about, and of which no check was decided.
+    passed: whether no check was violated, and no such rule is left.
+    """
+
+    def __init__(self, checks: Sequence[Check], unchecked: Sequence[str] = ()) -> None:
+        self.checks, self.unchecked = tuple(checks), tuple(unchecked)
 
     def __getitem__(self, index):  # type: ignore[no-untyped-def]
         return self.checks[index]
@@ -69,14 +79,15 @@ class Verification(Sequence[Check]):
 
     @property
     def passed(self) -> bool:
-        return not self.violations
+        return not (self.violations or self.unchecked)
 
     @property
     def summary(self) -> str:
         """How many checks ended in each way."""
         counts = Counter(check.status for check in self)
         counts["violated"] += 0
-        return "; ".join(f"{status}: {count}" for status, count in counts.items())
+        missed = [f"nothing was checked of {plain(name)}" for name in self.unchecked]
+        return "; ".join([*(f"{status}: {count}" for status, count in counts.items()), *missed])
 
     def lines(self) -> Iterator[tuple[str, str]]:
         """The report as (status, line): each statement, with no status, and then its checks."""

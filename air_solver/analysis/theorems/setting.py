@@ -102,6 +102,12 @@ class Setting:
         quick = int(math.log(_HISTORIES) / math.log(moves))
         return self.chosen_horizon or min(max(quick, 2), _LONGEST)
 
+    def require_certificate(self, rule: Rule) -> None:
+        if math.isnan(rule.start(self.small_models).certificate()):
+            raise NotApplicable("the rule has no certificate")
+        if why := rule.uncovered(self.models):
+            raise NotApplicable(why)
+
     def exact(self, rule: Rule) -> ExactRegret:
         """Kept by the identity of the rule, which need not be hashable."""
         if id(rule) not in self._enumerations:

@@ -48,6 +48,7 @@ class Statement:
     compute: Callable[..., Sides]
     relation: str = "<="
     false: bool = False
+    rule: Any = None  # the one whose certificate it is about
 
 
 def claim(text: str, source: str, relation: str = "<=") -> Callable[[Any], Statement]:

@@ -8,6 +8,7 @@ import numpy as np
 from air_solver import checks
 from air_solver.analysis.inputs import TooLargeError
 from air_solver.analysis.theorems import adversarial, bayesian, beta, information, lower
+from air_solver.analysis.theorems.circumstances import under_circumstances
 from air_solver.analysis.theorems.counterexamples import COUNTEREXAMPLES
 from air_solver.analysis.theorems.report import Check, Verification
 from air_solver.analysis.theorems.setting import CONSTANTS, Setting
@@ -48,9 +49,10 @@ def verify(
     }
     problems = _suite() if models is None else {"": expect(models, Models, "verify")}
     settings = {name: Setting(problem, name, **options) for name, problem in problems.items()}
+    chosen = _rules(rules)
     jobs = [
         (statement, settings[name])
-        for statement, names in _statements(_rules(rules))
+        for statement, names in _statements(chosen)
         for name in (names if models is None else [""])
     ]
     jobs += [(statement, Setting(ModelClass.two_arms())) for statement in COUNTEREXAMPLES]
@@ -59,7 +61,9 @@ def verify(
         results.append(judge(statement, setting))
         if progress:
             progress(len(results), len(jobs))
-    return Verification(results)
+    decided = [x.rule for (x, _), check in zip(jobs, results, strict=True) if check.method]
+    unchecked = [rule.name for rule in chosen or () if not any(rule is x for x in decided)]
+    return Verification(results, unchecked)
 
 
 def judge(statement: Statement, setting: Setting) -> Check:
@@ -117,8 +121,9 @@ def _statements(rules: Sequence[Rule] | None) -> list[tuple[Statement, Sequence[
         *general(information.two_actions),
         *((statement, ["one-sparse"]) for statement in bayesian.ONE_SPARSE),
         (beta.conditional_means, ["Beta arms"]),
-        *general(lower.minimax_is_bayes),
+        *general(lower.minimax_is_bayes, lower.minimax_over_sequences),
         *general(*adversarial.certificates(rules or certified, rules or certified[:3])),
+        *((x, _GENERAL[::4]) for x in under_circumstances(rules or certified[:1])),
         *general(*adversarial.REGRET_BOUNDS, *lower.LOWER_BOUNDS),
     ]
 

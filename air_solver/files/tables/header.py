@@ -11,6 +11,12 @@ NAME_HEADINGS = frozenset(
 )
 """What the column of hypotheses' names may be called, wherever it stands."""
 
+SIZE_HEADINGS = frozenset(
+    {"visitors", "trials", "impressions", "sessions", "users", "patients", "views", "plays"}
+    | {"size", "n", "total"}
+)
+"""What a column of how many there were in all may be called."""
+
 
 def find_header(top: list[Row], known: Container[str]) -> int:
     """The header's position among the top rows of a sheet. Those above it are titles.

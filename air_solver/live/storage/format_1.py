@@ -27,8 +27,11 @@ TABLES = ("setup", "state", "decisions", "pending")
 
 
 def read_setup(connection: sqlite3.Connection) -> dict[str, Any]:
-    """These experiments draw from the seed's own stream, and go on doing so."""
-    return _read_values(connection, "setup") | {"spawn_key": []}
+    """These experiments draw from the seed's own stream, and Tsallis-INF weighs whole losses."""
+    setup = _read_values(connection, "setup")
+    if setup["rule"].get("name") == "tsallis-inf":
+        setup["rule"]["settings"]["reduced_variance"] = False
+    return setup | {"spawn_key": []}
 
 
 def read_snapshot(connection: sqlite3.Connection) -> dict[str, Any]:
@@ -77,7 +80,9 @@ def read_memory(
     memory: dict[str, Array] = {}
     for name, array in fresh.items():
         tail = name.split(".")[-2:]
-        value = derived.get(".".join(tail), None if "warm_" in name else found.get(tail[-1]))
+        value = derived.get(
+            ".".join(tail), None if "warm_" in name or "wagers" in name else found.get(tail[-1])
+        )
         if value is None and len(tail) > 1:
             value = array
         if value is not None and tail[0] == "ledger":  # on arms it has gained the forecast's index

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from air_solver.algebra.vectors import normalise_weights
+from air_solver.algebra.vectors import add_multiple, assign, normalise_weights
 from air_solver.arrays import Array
 from air_solver.bayes.posterior import Feedback, Round
 from air_solver.compiling.decorators import step
@@ -30,8 +30,14 @@ class ImportanceState(NamedTuple):
     observations: Kept[Array]  # (1,)
     losses: Array  # (K, O)
     tsallis: bool
+    reduced: bool
     excess: Array  # (K,), scratch
+    baselines: Array  # (K,): the loss that each action is charged in advance, in the latest plan
     floor: Floor
+
+    @property
+    def memo_size(self) -> int:
+        return len(self.estimates) * self.reduced
 
     def plan(self, round: Round, policy: Array) -> None:
         estimates, t = self.estimates, self.observations[0] + 1
@@ -39,16 +45,24 @@ class ImportanceState(NamedTuple):
         for a in range(len(policy)):
             self.excess[a] = estimates[a] - least if round.allowed[a] else math.inf
         if self.tsallis:
-            _tsallis_weights(self.excess, t, policy)
+            _tsallis_weights(self.excess, t / 4 if self.reduced else t, policy)
         else:
             eta = math.sqrt(math.log(len(policy)) / (len(policy) * t))
             for a in range(len(policy)):
                 policy[a] = math.exp(-eta * self.excess[a])
         normalise_weights(policy)
         self.floor.mix(round.allowed, policy)
+        for a in range(len(policy) if self.reduced else 0):
+            self.baselines[a] = 0.5 if policy[a] >= 16 / t else 0.0
+
+    def remember(self, action: int, repeats: float, memo: Array) -> None:
+        assign(memo, self.baselines)
 
     def update(self, feedback: Feedback, memo: Array) -> bool:
         loss = self.losses[feedback.action, int(feedback.outcome)]
+        if self.reduced:
+            add_multiple(self.estimates, feedback.repeats, memo)
+            loss -= memo[feedback.action]
         self.estimates[feedback.action] += feedback.repeats * loss / feedback.probability
         self.observations[0] += feedback.repeats
         return True
@@ -78,10 +92,11 @@ class _ImportanceWeighted(FlooredRule):
     uses_prior, uses_hypotheses, pools_outcomes = False, False, True
 
     def start(self, models: Models) -> Any:
-        estimates, excess = np.zeros((2, len(models.actions)))
+        estimates, excess, baselines = np.zeros((3, len(models.actions)))
         losses, tsallis = unit_losses(models, self.name), isinstance(self, TsallisINF)
+        reduced, floor = bool(getattr(self, "reduced_variance", False)), self.floor_on(models)
         return ImportanceState(
-            estimates, np.zeros(1), losses, tsallis, excess, self.floor_on(models)
+            estimates, np.zeros(1), losses, tsallis, reduced, excess, baselines, floor
         )
 
     @property
@@ -96,7 +111,13 @@ class Exp3(_ImportanceWeighted):
 
 @dataclass(frozen=True)
 class TsallisINF(_ImportanceWeighted):
-    """Zimmert and Seldin's rule for stochastic and adversarial bandits, at the rate 2 / sqrt t."""
+    """Zimmert and Seldin's rule for stochastic and adversarial bandits.
+
+    reduced_variance: weigh only a loss's distance from 1/2, wherever an action's chance is at least
+        the square of the learning rate, 4 / sqrt t. Otherwise weigh all of it, at half that rate.
+    """
+
+    reduced_variance: bool = True
 
     @property
     def name(self) -> str:

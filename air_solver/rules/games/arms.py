@@ -17,6 +17,7 @@ from air_solver.games.solution import Solution
 from air_solver.hypotheses.arms import IndependentArms
 from air_solver.hypotheses.base import Models
 from air_solver.rules.games.game import swing_of
+from air_solver.rules.wagers import Wagers
 from air_solver.solvers.arms.driver import find_strategies
 from air_solver.solvers.arms.point import ArmsPoint
 from air_solver.solvers.arms.system import ArmsSystem
@@ -120,14 +121,25 @@ class ArmsRound(NamedTuple):
             for standing in range(3):
                 memo[len(drift) + 3 * o + standing] = tilt[action, o, standing] / eta
 
-    def credit(self, feedback: Feedback, memo: Array, scores: Array) -> None:
+    def expose(self, eta: float, upper: float, wagers: Wagers) -> None:
+        """Under another arm's outcomes, every index is taken to have the highest drift."""
+        (policy, drift, _, tilt, _, values), highest = self.strategies, -math.inf
+        for a in range(len(policy)):
+            level = drift[a] / eta - (upper - values[a]) if self.game.allowed[a] else -math.inf
+            own = max(tilt[a, 0, OTHER] + tilt[a, 0, OWN], tilt[a, 1, OTHER] + tilt[a, 1, OWN])
+            wagers.exceed(wagers.excess[a], policy[a], level + own / eta)
+            highest = max(highest, level)
+        for a in range(len(policy)):
+            other = max(tilt[a, 0, OTHER], tilt[a, 1, OTHER])
+            wagers.exceed(wagers.shared_excess, policy[a], highest + other / eta)
+
+    def score(self, feedback: Feedback, memo: Array, scores: Array) -> None:
         self.ranges.watch(feedback)
         tilts = memo[len(scores) + 3 * int(feedback.outcome) :]
         for s in range(len(scores)):
-            if memo[s] > -math.inf:
-                own = tilts[OWN] if s == feedback.action else 0.0
-                own = tilts[FORECAST] if s == len(self.floor) else own
-                scores[s] += feedback.repeats * (memo[s] + tilts[OTHER] + own)
+            own = tilts[OWN] if s == feedback.action else 0.0
+            own = tilts[FORECAST] if s == len(self.floor) else own
+            scores[s] = memo[s] + tilts[OTHER] + own if memo[s] > -math.inf else 0.0
 
     @in_python
     def weights(self) -> tuple[str, Array]:

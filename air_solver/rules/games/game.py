@@ -9,6 +9,7 @@ from air_solver.compiling.decorators import formula
 from air_solver.games.index import Index
 from air_solver.games.solution import Solution
 from air_solver.hypotheses.base import Models
+from air_solver.rules.wagers import Wagers
 from air_solver.solvers.solver import Solver
 
 
@@ -72,10 +73,13 @@ class RoundGame(Protocol):
         """About how far so many outcomes, drawn from the forecast, could move an action's log q."""
 
     def write_scores(self, action: int, eta: float, upper: float, memo: Array) -> None:
-        """Keep what `credit` needs to score any outcome of this action."""
+        """Keep what `score` needs to score any outcome of this action."""
 
-    def credit(self, feedback: Feedback, memo: Array, scores: Array) -> None:
-        """Add the outcome's score to each index's."""
+    def expose(self, eta: float, upper: float, wagers: Wagers) -> None:
+        """Report the highest score that each action can bring to each index, or more."""
+
+    def score(self, feedback: Feedback, memo: Array, scores: Array) -> None:
+        """Write the outcome's score for each index."""
 
     def weights(self) -> tuple[str, Array]:
         """In Python: what the indices are, and the reference over them."""

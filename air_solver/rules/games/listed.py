@@ -18,6 +18,7 @@ from air_solver.hypotheses.base import Models
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.rules.games.game import Brief, swing_of
 from air_solver.rules.games.saddle import Saddle
+from air_solver.rules.wagers import Wagers
 from air_solver.solvers.warm import follow_reference
 
 
@@ -121,9 +122,20 @@ class ListedRound(NamedTuple):
                     score = self.saddle.log_posterior[s, action * outcomes + o] - log_reference[s]
                 memo[o * len(log_reference) + s] = score / eta
 
-    def credit(self, feedback: Feedback, memo: Array, scores: Array) -> None:
-        for s in range(len(scores)):
-            scores[s] += feedback.repeats * memo[int(feedback.outcome) * len(scores) + s]
+    def expose(self, eta: float, upper: float, wagers: Wagers) -> None:
+        outcomes, possible = self.pairs.outcomes, self.pairs.possible
+        for s in range(len(wagers.excess)):
+            logs, log_reference = self.saddle.log_posterior[s], self.log_reference[s]
+            for a in range(len(self.floor) if log_reference > -math.inf else 0):
+                top = -math.inf
+                for d in range(max(a * outcomes, 0), (a + 1) * outcomes):
+                    top = max(top, logs[d]) if possible[d] else top
+                if top - log_reference > eta * wagers.caps[0]:
+                    chance = self.saddle.warm_policy[a]
+                    wagers.exceed(wagers.excess[s], chance, (top - log_reference) / eta)
+
+    def score(self, feedback: Feedback, memo: Array, scores: Array) -> None:
+        assign(scores, memo[int(feedback.outcome) * len(scores) :])
 
     @in_python
     def weights(self) -> tuple[str, Array]:

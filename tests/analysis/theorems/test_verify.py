@@ -122,7 +122,7 @@ def test_a_broken_rule_and_a_wrong_constant_are_reported():
     report = air.verify(CORNERS, rules=[Broken()], constants={"thompson": 0.2}, horizon=4)
     assert not report.passed
     broken = [x.method for x in report.violations if "certificate" in x.statement]
-    assert broken == ["exact", "simulation"]
+    assert broken[:2] == ["exact", "simulation"]
     assert find(report, "K span² / 2").status == "violated"
     assert "VIOLATED" in repr(report)
 

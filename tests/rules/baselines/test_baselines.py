@@ -39,7 +39,7 @@ def test_exp3_weighs_each_loss_by_the_probability_that_it_had(delay):
 
 
 def test_tsallis_solves_for_its_normaliser():
-    for policy, actions, rewards, chances in rounds(air.TsallisINF()):
+    for policy, actions, rewards, chances in rounds(air.TsallisINF(reduced_variance=False)):
         losses = np.bincount(actions, (1 - rewards / 4) / chances, minlength=3)
         eta = 2 / np.sqrt(len(actions) + 1)
 
@@ -48,6 +48,18 @@ def test_tsallis_solves_for_its_normaliser():
 
         x = brentq(lambda x: weights(x).sum() - 1, -1e3, losses.min() - 1e-6)
         np.testing.assert_allclose(policy, weights(x))
+
+
+def test_tsallis_with_reduced_variance_is_the_published_rule():
+    runs, losses = air.simulate(air.TsallisINF(), MODELS, 0, 200, record=True), np.zeros(3)
+    for t, (policy, a) in enumerate(zip(runs.policies[0], runs.actions[0], strict=True)):
+        eta = 4 / np.sqrt(t + 1)
+        scaled = eta * (losses - losses.min())
+        x = brentq(lambda x, scaled=scaled: (4 / (scaled + x) ** 2).sum() - 1, 1, 10)
+        np.testing.assert_allclose(policy, 4 / (scaled + x) ** 2)
+        baseline = 0.5 * (policy >= eta**2)
+        losses += baseline
+        losses[a] += (1 - PAYS[a] * runs.outcomes[0, t] / 4 - baseline[a]) / policy[a]
 
 
 def test_payoffs_are_inferred_from_a_plain_class():
