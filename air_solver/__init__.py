@@ -26,6 +26,7 @@ from air_solver.files.load import example as example
 from air_solver.files.load import load as load
 from air_solver.files.means import load_means as load_means
 from air_solver.files.means import load_segments as load_segments
+from air_solver.files.results.table import load_results as load_results
 from air_solver.files.save import save as save
 from air_solver.games.air import AIR as AIR
 from air_solver.games.air import MAIR as MAIR
@@ -41,6 +42,8 @@ from air_solver.hypotheses.model_class import ModelClass as ModelClass
 from air_solver.live.agent import Agent as Agent
 from air_solver.live.decisions import Batch as Batch
 from air_solver.live.decisions import Decision as Decision
+from air_solver.live.reports.report import Report as Report
+from air_solver.live.reports.report import report as report
 from air_solver.live.status import Status as Status
 from air_solver.rules.baselines.importance import Exp3 as Exp3
 from air_solver.rules.baselines.importance import TsallisINF as TsallisINF

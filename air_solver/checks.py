@@ -173,8 +173,10 @@ def whole(value: Any, name: str, least: int = 1, most: int = 2**62) -> int:
     return int(value)
 
 
-def outcome(told: Any, axis: Axis) -> float:
-    """An outcome's position, an int; or where outcomes have no labels the reward, a float."""
+def outcome(told: Any, axis: Axis, fractions: bool = False) -> float:
+    """An outcome's position, an int; or a float, for a reward or a fraction of a success."""
+    if fractions and isinstance(told, REAL) and told not in (0, 1):
+        return fraction(told, "the outcome")
     if axis.labels:
         return labels.outcome_position(told, axis)
     if not isinstance(told, REAL) or not -1e100 < told < 1e100:  # sums of squares must be finite

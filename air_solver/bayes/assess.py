@@ -61,11 +61,11 @@ def assess(bandit: Bandit, history: Iterable[tuple[Key, Any]] = ()) -> Assessmen
     everything, found = Round(np.ones(count, np.bool_)), Standings.empty(count)
     posterior.look_ahead(everything)
     posterior.weigh(everything, found)
-    variance = found.information * posterior.noise
+    variance = found.information * posterior.noise * posterior.top**2
     if bandit.outcomes:
-        posterior._replace(by_variance=False, weighed=0 * posterior.weighed).weigh(
-            everything, found
-        )
+        posterior = posterior._replace(by_variance=False, weighed=0 * posterior.weighed)
+        posterior.look_ahead(everything)
+        posterior.weigh(everything, found)
     information = found.information if bandit.outcomes else None
     return Assessment(bandit, found.best, found.regret, variance, information)
 

@@ -3,6 +3,8 @@
 import functools
 from typing import Any
 
+import numpy as np
+
 from air_solver.bayes.conjugate import ArmsPosterior
 from air_solver.bayes.drift import Drift
 from air_solver.bayes.linear import LinearPosterior
@@ -31,12 +33,12 @@ def _(models: ModelClass, information: str | None = None, drift: Drift = 0) -> A
 @posterior_of.register
 def _(arms: IndependentArms, information: str | None = None, drift: Drift = 0) -> Any:
     by_variance = information == "variance"
-    return ArmsPosterior.of(BetaPrior.of(arms), len(arms.actions), False, by_variance, drift)
+    return ArmsPosterior.of(BetaPrior.of(arms), arms.payoff, False, by_variance, drift)
 
 
 @posterior_of.register
 def _(arms: GaussianArms, information: str | None = None, drift: Drift = 0) -> Any:
-    return ArmsPosterior.of(GaussianPrior.of(arms), len(arms.actions), True, True, drift)
+    return ArmsPosterior.of(GaussianPrior.of(arms), np.ones(len(arms.actions)), True, True, drift)
 
 
 @posterior_of.register

@@ -12,6 +12,7 @@ from air_solver.bayes.posterior import Feedback, Forecast, Round, Standings, sum
 from air_solver.bayes.priors import conditioned
 from air_solver.bayes.ranking import RankingRoom, measure_arms, rank_arms
 from air_solver.compiling.parts import Kept, in_python, part, slots
+from air_solver.hypotheses.arms import PSEUDO_COUNTS
 
 
 @part
@@ -45,22 +46,29 @@ class Counts(NamedTuple):
 
 @part
 class ArmsPosterior(NamedTuple):
-    """The `prior` describes the arms in `table` and `noise`, and the `evidence` then moves it."""
+    """The `prior` describes the arms in `table` and `noise`, and the `evidence` then moves it.
+
+    Beta arms with unlike payoffs are ranked by their rewards, as shares of the largest payoff. Each
+    of those is taken to be the Beta with its mean and variance.
+    """
 
     prior: Any
     evidence: Any
     gaussian: bool
     by_variance: bool
+    payoff: Array  # (K,), of a success; 1 for Gaussian arms
+    top: float  # the largest
     table: Array  # (K, 2): Beta parameters, or means and variances
-    noise: Array  # (K,) variances of the rewards, by which information is divided; 1 for Beta arms
+    noise: Array  # (K,) variances of the rewards, by which information is divided
     room: RankingRoom
     weighed: Array  # (K, 3): the table and the allowed actions that `standings` were found for
     standings: Standings
 
     @classmethod
     def of(
-        cls, prior: Any, count: int, gaussian: bool, by_variance: bool, drift: Drift
+        cls, prior: Any, payoff: Array, gaussian: bool, by_variance: bool, drift: Drift
     ) -> "ArmsPosterior":
+        count = len(payoff)
         room = RankingRoom.empty(count)
         evidence: Any
         if drift == "auto":
@@ -69,13 +77,8 @@ class ArmsPosterior(NamedTuple):
             evidence = Counts(
                 np.zeros((count, 2)), slots("clock"), rates_for(drift)[0][0], gaussian
             )
-        scratch = (
-            np.ones((count, 2)),
-            np.ones(count),
-            room,
-            np.zeros((count, 3)),
-            Standings.empty(count),
-        )
+        tables = np.ones((count, 2)), np.ones(count), room, np.zeros((count, 3))
+        scratch = payoff.copy(), float(payoff.max()), *tables, Standings.empty(count)
         return cls(prior, evidence, gaussian, by_variance or gaussian, *scratch)
 
     def condition(self, feedback: Feedback) -> bool:
@@ -86,10 +89,23 @@ class ArmsPosterior(NamedTuple):
     def look_ahead(self, round: Round) -> None:
         self.prior.describe(self.table, self.noise)
         self.evidence.apply(round, self.table, self.noise)
+        for a in range(len(self.table)):
+            if self.payoff[a] < self.top:
+                self._shrink(a, self.payoff[a] / self.top)
+
+    def _shrink(self, a: int, share: float) -> None:
+        """The outcome tells more than a draw from the shrunken rate would, so its noise is less."""
+        wins, losses = self.table[a, 0], self.table[a, 1]
+        rest = losses + (1 - share) * wins
+        stretch = ((wins + losses + 1) * rest / (share * losses) - 1) / (wins + losses)
+        stretch = min(stretch, PSEUDO_COUNTS[1] / (wins + losses))
+        self.table[a, 0], self.table[a, 1] = stretch * share * wins, stretch * rest
+        self.noise[a] = 1.0 if self.by_variance else share * losses / rest
 
     def forecast(self, forecast: Forecast) -> None:
         for a in range(len(self.table)):
-            forecast.rewards[a] = rate = self.table[a, 0] / (self.table[a, 0] + self.table[a, 1])
+            reward = self.top * self.table[a, 0] / (self.table[a, 0] + self.table[a, 1])
+            forecast.rewards[a], rate = reward, min(reward / self.payoff[a], 1.0)
             forecast.likelihood[a, 0], forecast.likelihood[a, 1] = 1 - rate, rate
 
     def rank(self, round: Round, best: Array) -> None:
@@ -118,9 +134,9 @@ class ArmsPosterior(NamedTuple):
         if moved:
             measure_arms(table, self.gaussian, round.allowed, self.by_variance, self.room, found)
         for a in range(len(table)):
-            standings.best[a], standings.regret[a] = found.best[a], found.regret[a]
+            standings.best[a], standings.regret[a] = found.best[a], self.top * found.regret[a]
             standings.information[a] = found.information[a] / self.noise[a]
 
     @in_python
     def summary(self) -> tuple[str, Array]:
-        return summary_by_action(self, len(self.table))
+        return summary_by_action(self, np.ones(len(self.table), np.bool_))

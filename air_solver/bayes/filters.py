@@ -51,9 +51,7 @@ class Filters(NamedTuple):
     news: Kept[Array]  # (K, 2): the plays and total outcome that have yet to be taken in
     basis: Kept[Array]  # (5, K): what the levels rest on; at first 0
     table: Kept[Array]  # (K, 2): the arms as they were last described
-    times: Kept[
-        Array
-    ]  # of the `levels`, `news`, `review` and `table`; and how `urgent` the news is
+    times: Kept[Array]  # of the `levels`, `news`, `review` and `table`; how `urgent` the news is
     speeds: Array  # (F, 2): apart and together
     gaussian: bool
     shares: Array  # (K,), scratch
@@ -79,7 +77,7 @@ class Filters(NamedTuple):
         self.news[a, 0] += feedback.repeats
         self.news[a, 1] += feedback.repeats * feedback.outcome
         gain = second / self.basis[NOISE, a] if self.gaussian else 1 / (first + second)
-        times.urgent += feedback.repeats * max(gain / NOTABLE, 1 / MOST_NEWS)
+        times.urgent += abs(feedback.repeats) * max(gain / NOTABLE, 1 / MOST_NEWS)
 
     def apply(self, round: Round, table: Array, noise: Array) -> None:
         times = self.times[0]
@@ -108,7 +106,7 @@ def _as_parameters(gaussian: bool, mean: float, variance: float) -> tuple[float,
 def take_in_news(filters: Filters) -> None:
     """Bring every filter to the time of the news, and condition it on them."""
     news, times, log_weights = filters.news, filters.times[0], filters.log_weights
-    if filters.basis[NOISE, 0] == 0 or news[:, 0].sum() == 0:
+    if filters.basis[NOISE, 0] == 0 or times.urgent == 0:
         return
     unit = _unit(filters)
     elapsed, times.levels = (times.news - times.levels) * unit, times.news
@@ -195,16 +193,12 @@ def _condition(filters: Filters, level: Array) -> float:
 
     Returns the log of the chance that the filter gave the news.
     """
-    mean, own, loading, gaussian = (
-        level[MEAN],
-        level[OWN_VARIANCE],
-        level[LOADING],
-        filters.gaussian,
-    )
+    mean, own, loading = level[MEAN], level[OWN_VARIANCE], level[LOADING]
+    gaussian = filters.gaussian
     shared, doubt, log_chance = 0.0, 1.0, 0.0  # that unknown's mean and variance so far
     for a in range(len(mean)):
         plays, total, noise = filters.news[a, 0], filters.news[a, 1], filters.basis[NOISE, a]
-        if plays > 0:
+        if plays > 0 or total != 0:
             before, variance = mean[a] + loading[a] * shared, own[a] + loading[a] ** 2 * doubt
             first, second = _as_parameters(gaussian, before, variance)
             log_chance += _log_chance(gaussian, first, second, plays, total, noise)
@@ -227,14 +221,16 @@ def _log_chance(
     gaussian: bool, first: float, second: float, plays: float, total: float, noise: float
 ) -> float:
     """Up to a term that is the same for every filter."""
+    if gaussian and plays <= 0:
+        return 0.0
     if gaussian:
         variance = second + noise / plays
         return -(math.log(variance) + (total / plays - first) ** 2 / variance) / 2
-    if plays == 1:
+    if plays == 1 and total * (1 - total) == 0:
         return math.log((first if total else second) / (first + second))
-    gain = math.lgamma(first + total) + math.lgamma(second + plays - total)
-    gain -= math.lgamma(first) + math.lgamma(second)
-    return gain - math.lgamma(first + second + plays) + math.lgamma(first + second)
+    wins, losses = conditioned(False, first, second, plays, total, noise)
+    gain = math.lgamma(wins) + math.lgamma(losses) - math.lgamma(first) - math.lgamma(second)
+    return gain - math.lgamma(wins + losses) + math.lgamma(first + second)
 
 
 @kernel

@@ -72,7 +72,9 @@ class LinearPosterior(NamedTuple):
         for r in range(len(self.sums)):
             self.sums[r, action, 0] += count
             self.sums[r, action, 1] += count * reward
-            self.log_weights[r] += self._take_in(r, action, reward, count)
+            self.log_weights[r] += self._take_in(r, action, reward, count) if count > 0 else 0.0
+        if count < 0:  # the filter cannot run backwards, so the next plan starts from the sums
+            self.factors[0].prior = 0.0
         top = self.log_weights[self.log_weights.argmax()]
         for r in range(len(self.sums)):
             self.log_weights[r] = max(self.log_weights[r] - top, least_log_weight(feedback.clock))
@@ -138,7 +140,7 @@ class LinearPosterior(NamedTuple):
 
     @in_python
     def summary(self) -> tuple[str, Array]:
-        return summary_by_action(self, len(self.features))
+        return summary_by_action(self, np.ones(len(self.features), np.bool_))
 
 
 @step

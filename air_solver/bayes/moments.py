@@ -66,7 +66,8 @@ def observe(moments: Moments, action: int, reward: float, repeats: float) -> Non
     count = moments.counts[action]
     if count > 0:
         surprise = reward - moments.totals[action] / count
-        moments.squares[action] += surprise**2 * count * repeats / (count + repeats)
+        added = surprise**2 * count * repeats / (count + repeats)
+        moments.squares[action] = max(moments.squares[action] + added, 0.0)
     moments.counts[action] += repeats
     moments.totals[action] += repeats * reward
 

@@ -1,5 +1,6 @@
 """What a posterior is, and what it is told of a round."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -20,7 +21,10 @@ class Round(NamedTuple):
 
 
 class Feedback(NamedTuple):
-    """An outcome that came `repeats` times, of decisions drawn from one plan. It may be late."""
+    """An outcome that came `repeats` times, of decisions drawn from one plan. It may be late.
+
+    For a rule that is `amendable`, negative `repeats` take an outcome back.
+    """
 
     action: int
     outcome: float  # its position, or on a Gaussian bandit the reward
@@ -79,7 +83,14 @@ class Posterior(Protocol):
         """In Python: ("hypothesis", their weights), or ("action", each one's chance to be best)."""
 
 
-def summary_by_action(posterior: Any, count: int) -> tuple[str, Array]:
-    best = np.empty(count)
-    posterior.rank(Round(np.ones(count, np.bool_)), best)
+def condition_on(posterior: Posterior, lessons: Sequence[Feedback]) -> int:
+    """Take in one period of a history. Returns how many outcomes contradicted every hypothesis."""
+    skipped = sum(round(x.repeats) for x in lessons if not posterior.condition(x))
+    posterior.look_ahead(Round(np.ones(0, np.bool_), clock=lessons[0].clock))
+    return skipped
+
+
+def summary_by_action(posterior: Any, allowed: Array) -> tuple[str, Array]:
+    best = np.empty(len(allowed))
+    posterior.rank(Round(allowed), best)
     return "action", best

@@ -58,8 +58,11 @@ class GaussianPrior(NamedTuple):
 def conditioned(
     gaussian: bool, first: float, second: float, plays: float, total: float, noise: float
 ) -> tuple[float, float]:
-    """Beta parameters, or a mean and a variance, after so many plays with this total outcome."""
+    """Beta parameters, or a mean and a variance, after so many plays with this total outcome.
+
+    A failure that is revised leaves a total beyond the plays.
+    """
     if not gaussian:
-        return first + total, second + max(plays - total, 0.0)
+        return max(first + total, first / 10), max(second + (plays - total), second / 10)
     gain = second / (plays * second + noise)
     return first + gain * (total - plays * first), gain * noise

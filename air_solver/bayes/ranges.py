@@ -57,7 +57,7 @@ class Ranges(NamedTuple):
 @formula
 def _overshoot(spell: Array, ceiling: float, all_plays: float) -> float:
     """The factor on the odds of the `ceiling` that an outcome's spell calls for; 1 for none."""
-    plays, hits = spell[0], spell[1]
+    plays, hits = spell[0], min(spell[1], spell[0])
     if hits <= plays * ceiling:
         spell[0] = spell[1] = 0.0
         return 1.0

@@ -14,6 +14,7 @@ from air_solver.cli.compile import compile_all
 from air_solver.cli.curve import curve
 from air_solver.cli.examples import examples
 from air_solver.cli.live import live
+from air_solver.cli.report import report
 from air_solver.cli.solve import solve
 from air_solver.cli.study import compare, run
 from air_solver.cli.verify import verify
@@ -50,7 +51,7 @@ def _tell(message: str) -> None:
     click.echo(plain(message), err=True)
 
 
-_COMMANDS = examples, solve, run, compare, classify, live, curve, verify, compile_all
+_COMMANDS = examples, solve, run, compare, classify, live, report, curve, verify, compile_all
 
 
 @click.group(

@@ -1,6 +1,7 @@
 """What the commands share: the PROBLEM argument, tables, JSON and the progress bar."""
 
 import contextlib
+import datetime
 import functools
 import json
 import math
@@ -123,6 +124,8 @@ def show_json(document: Any) -> None:
 def _strict(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
+    if isinstance(value, datetime.datetime):
+        return value.isoformat()
     if isinstance(value, dict):
         return {key: _strict(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -11,7 +11,7 @@ from air_solver.files.tables import cells
 Command = Callable[..., Any]
 
 
-def _payoff(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+def typed_payoff(context: object, option: object, text: str | None) -> Any:
     try:
         return cells.number(text, None) if text and cells.is_number(text) else text
     except ValueError as error:
@@ -28,21 +28,33 @@ def _where(context: click.Context, option: click.Parameter, pairs: Iterable[str]
     return wanted
 
 
+def _headings(context: click.Context, option: click.Parameter, pairs: Iterable[str]) -> Any:
+    return {role: names[-1] for role, names in _where(context, option, pairs).items()}
+
+
+_HEADINGS = {"multiple": True, "callback": _headings}
 _PAYOFF = "What a success pays, if the table has no payoff row."
 _WHERE = {"multiple": True, "callback": _where}
 _OPTIONS: dict[str, tuple[str, str, str, dict[str, Any]]] = {
-    "payoff": ("--payoff", "NUMBER|headings", _PAYOFF, {"callback": _payoff}),
+    "payoff": ("--payoff", "NUMBER|headings", _PAYOFF, {"callback": typed_payoff}),
     "columns": ("--column", "NAME", "Use this column as an action; repeat.", {"multiple": True}),
     "skip_columns": ("--skip-column", "NAME", "Leave a column out; repeat.", {"multiple": True}),
     "skip_rows": ("--skip-row", "NAME", "Leave a hypothesis out; repeat.", {"multiple": True}),
     "where": ("--where", "COLUMN=VALUE", "Keep only such rows; repeat.", _WHERE),
+    "headings": ("--heading", "ROLE=COLUMN", "As in action=Banner; repeat.", _HEADINGS),
     "sheet": ("--sheet", "TITLE", "The workbook's sheet.", {}),
     "encoding": ("--encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252.", {}),
     "decimal": ("--decimal", ".|,", "The file's decimal mark, if it does not show.", {}),
 }
 
 
-def file_options(command: Command, names: Iterable[str] = tuple(_OPTIONS)) -> Command:
+RESULTS = ("headings", "skip_columns", "where", "sheet", "encoding", "decimal")
+"""Those that a table of results takes."""
+
+_PROBLEM = tuple(name for name in _OPTIONS if name != "headings")
+
+
+def file_options(command: Command, names: Iterable[str] = _PROBLEM) -> Command:
     """Add the options. The command receives those that were given as one dict, `reading`."""
 
     @functools.wraps(command)

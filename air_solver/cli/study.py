@@ -18,6 +18,7 @@ from air_solver.cli.common import (
 from air_solver.cli.comparisons import comparison_document, show_comparison
 from air_solver.cli.compile import compile_aside
 from air_solver.files.means import load_means, load_segments
+from air_solver.hypotheses.arms import IndependentArms
 from air_solver.hypotheses.base import Models
 from air_solver.labels import Axis, position_of
 from air_solver.rules.catalogue import make_rule, rule_names
@@ -50,8 +51,8 @@ def study_options(default_truths: Sequence[str]) -> Command:
         click.option(
             "--means",
             type=click.Path(),
-            help="A truth from a table of success rates: a column per action, and one row or a "
-            "row per round.",
+            help="A truth from a table: a past test's results, or success rates with a column per "
+            "action and a row per round. With no PROBLEM, the actions are independent arms.",
         ),
         click.option(
             "--horizon", type=_COUNT, help="Rounds per run.  [default: those of --means, or 1000]"
@@ -133,9 +134,15 @@ def _truth(name: str, models: Models) -> Truth:
 def _class_for(models: Models | None, means: str | None, context: str | None) -> Models:
     if context is not None and not (means and (models is None or models.contexts)):
         raise click.UsageError("--context names a column of --means, for a class with contexts.")
-    if models is None and not (means and context):
-        raise click.UsageError("Give a PROBLEM, or --means with --context.")
-    return models or load_segments(str(means), context)[0]
+    if models is not None:
+        return models
+    if means is None:
+        raise click.UsageError("Give a PROBLEM, or --means for independent arms.")
+    return (
+        load_segments(means, context)[0]
+        if context
+        else IndependentArms(load_means(means).actions or ())
+    )
 
 
 GAMES = {

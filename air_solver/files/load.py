@@ -13,6 +13,7 @@ from air_solver import checks
 from air_solver.errors import InputError
 from air_solver.files.contexts import context_column, read_contextual
 from air_solver.files.long import is_long, read_long
+from air_solver.files.results.roles import looks_like_results
 from air_solver.files.settings import read_npz, read_toml
 from air_solver.files.tables.table import read_table
 from air_solver.files.wide import read_wide
@@ -76,6 +77,12 @@ def load(
         _refuse_options(path, "a text file", {"encoding": encoding})
         return read_npz(path)
     table = read_table(path, {"hypothesis", "outcome"}, encoding=encoding, **reading)  # type: ignore[arg-type]
+    if looks_like_results(table) and not columns:
+        raise InputError(
+            f"{path} looks like a log of results, and a problem is a list of hypotheses. To judge "
+            "a finished test, use air.report or `air-solver report`; to start from it, history= "
+            "or `air-solver live start --history`; to replay it, air.load_means or --means."
+        )
     read = functools.partial(read_wide, columns=columns, skip_rows=skip_rows, payoff=payoff)
     if is_long(table):
         _refuse_options(path, "a wide table", wide_only)

@@ -1,7 +1,7 @@
 """A table of means per round, as a truth to simulate against."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,9 @@ import numpy as np
 from air_solver.errors import InputError
 from air_solver.files import source
 from air_solver.files.contexts import context_column, rates_by_context
+from air_solver.files.results.replay import rates_by_segment, replay_of
+from air_solver.files.results.roles import looks_like_results
+from air_solver.files.results.table import Results
 from air_solver.files.tables import cells
 from air_solver.files.tables.header import SIZE_HEADINGS
 from air_solver.files.tables.summaries import refuse_summary_rows, summary_column
@@ -16,6 +19,7 @@ from air_solver.files.tables.table import Table, as_list, read_table
 from air_solver.hypotheses.arms import IndependentArms
 from air_solver.hypotheses.base import Models
 from air_solver.hypotheses.contextual import Contextual
+from air_solver.labels import Axis
 from air_solver.simulation.truths import Means
 
 _ROUND_HEADINGS = {"round", "t", "time", "step", "period", "date", "day", "week", "month", ""}
@@ -24,11 +28,12 @@ _COUNT_HEADINGS = {"visitors", "trials", "impressions", "conversions", "successe
 
 
 def load_means(
-    path: str | os.PathLike[str],
+    path: Any,
     models: Models | None = None,
     *,
     columns: Iterable[str] | None = None,
     context: str | None = None,
+    headings: Mapping[str, str] | None = None,
     **options: Any,
 ) -> Means:
     """A table with a row per round, in order, and a column per action. One row holds throughout.
@@ -36,12 +41,15 @@ def load_means(
     With `models`, each action's column is found by its label and the others are ignored.
     Without, the actions are every column of numbers but the round's, and are matched by their
     headings to the class that they are played on. `columns` picks them, in the class's order.
+    A table of results serves too: each period's rates hold for as many rounds as it had visitors.
     With a column of contexts, there is a row for each: see `load_segments`.
-    `options` are `load`'s: sheet, encoding, decimal, where and skip_columns.
+    `headings` is as for `load_results`, and `options` are `load`'s.
     """
-    table = read_table(path, {"round"}, **options)
+    table = read_table(path, {"round", "variant", "arm"}, **options)
     if context is not None or (models is not None and models.contexts):
         return _segments(table, context, columns or (models and models.actions))[1]
+    if headings or (looks_like_results(table) and not columns):
+        return replay_of(Results(table, headings), models.axes.action if models else None)
     if wanted := as_list(columns):
         chosen = [table.column(name) for name in wanted]
     elif models is not None:
@@ -51,12 +59,12 @@ def load_means(
     _check_rounds(table, chosen)
     chances = models is not None and len(models.axes.outcome.labels) == 2
     means = np.array([(table.probabilities if chances else table.numbers)(j) for j in chosen]).T
-    headings = [table.header[j] for j in chosen]
+    names = [table.header[j] for j in chosen]
     if models is not None:
-        same = len(chosen) == len(models.actions) and set(headings) != set(models.actions)
-        headings = list(models.actions) if same else headings
+        same = len(chosen) == len(models.actions) and set(names) != set(models.actions)
+        names = list(models.actions) if same else names
     renames = bool(wanted) and models is None
-    return Means.headed(means[0] if len(means) == 1 else means, headings, renames)
+    return Means.headed(means[0] if len(means) == 1 else means, names, renames)
 
 
 def load_segments(
@@ -65,12 +73,16 @@ def load_segments(
     """Independent arms in each context, and their truth, from a table with a row per context.
 
     It holds rates or, beside a column such as "visitors", counts. That column then also says how
-    often each context arrives.
+    often each context arrives. A table of results with a column of contexts serves too.
     """
     return _segments(read_table(path, {"context"}, **options), context, None)
 
 
 def _segments(table: Table, context: str | None, names: Any) -> tuple[Contextual, Means]:
+    if looks_like_results(table):
+        results = Results(table, {"context": context} if context else None)
+        contexts, axis, rates, sizes = rates_by_segment(results, names and Axis("action", names))
+        return _arms_by_context(table, contexts.labels, axis.labels, rates, sizes)
     if (j := context_column(table, context)) is None:
         raise InputError(f'{table.name} has no column "context". Name the column of contexts.')
     others = (k for k in table.columns if k != j and table.keys[k] not in SIZE_HEADINGS)
@@ -78,7 +90,13 @@ def _segments(table: Table, context: str | None, names: Any) -> tuple[Contextual
     if not chosen or (not names and summary_column(table, chosen)):
         raise InputError(f"{table.name} needs a column of numbers for each action, and no summary.")
     actions = as_list(names) or [table.header[k] for k in chosen]
-    labels, rates, sizes = rates_by_context(table, j, chosen)
+    labels, *numbers = rates_by_context(table, j, chosen)
+    return _arms_by_context(table, labels, actions, *numbers)
+
+
+def _arms_by_context(
+    table: Table, labels: Sequence[str], actions: Any, rates: Any, sizes: Any = None
+) -> tuple[Contextual, Means]:
     rows = {
         x: dict(zip(map(str, actions), row, strict=True))
         for x, row in zip(labels, rates, strict=True)

@@ -159,7 +159,7 @@ def _(
     arms: IndependentArms, problem: InformationProblem, kind: int, given: Any, floor: Array
 ) -> ArmsGame:
     require_adversarial(kind)
-    game, allowed = ArmsGame.open(arms.low, arms.high), problem.allowed
+    game, allowed = ArmsGame.open(arms.low, arms.high, arms.payoff), problem.allowed
     game.allowed[:], game.floor[:] = allowed, floor
     game.log_reference[:-1] = _read_reference(given, arms.axes.action, allowed, allowed)
     return game

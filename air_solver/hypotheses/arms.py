@@ -27,20 +27,40 @@ class Bandit(Models):
 
     @abstractmethod
     def draw_means(self, generator: np.random.Generator) -> Array:
-        """Mean rewards, (K,), drawn from the prior."""
+        """Mean outcomes, (K,), drawn from the prior."""
+
+    def with_action(self, label: str, **settings: Any) -> "Bandit":
+        """Its settings are the constructor's, for one action. Those that all share carry over."""
+        own = {name: x for name, x in self.arguments().items() if self._is_per_action(name)}
+        stated = {name: x for name, x in own.items() if x is not None}
+        for name in settings.keys() - stated.keys():
+            raise InputError(f"A new action takes {', '.join(stated) or 'nothing'}, not {name}.")
+        for name, values in stated.items():
+            if name not in settings and np.ptp(values, axis=0).any():
+                raise InputError(f"The actions differ in their {name}, so give the new one's.")
+            stated[name] = [*values, settings.get(name, values[0])]
+        return self.replace(actions=[*self.actions, label], **stated)
+
+    def _is_per_action(self, argument: str) -> bool:
+        return argument != "actions"
 
 
 class IndependentArms(Bandit):
-    """Arms that succeed (outcome 1, reward 1) or fail, each at any rate in [low, high].
+    """Arms that succeed (outcome 1) or fail, each at any rate in [low, high].
+
+    A live agent may also be told any number between 0 and 1, as that share of a success.
 
     actions: how many arms there are, or their labels.
     low, high: one number, or one per arm.
     prior: Beta parameters (successes, failures) for the Bayesian rules: one pair, or one per
         arm. By default each rate is uniform on [low, high].
+    payoff: what a success pays: one positive number, or one per arm.
     """
 
     low: Array
     high: Array
+    payoff: Array
+    takes_fractions = True
     outcomes = Distinct(("failure", "success"))
 
     def __init__(
@@ -50,6 +70,7 @@ class IndependentArms(Bandit):
         high: ArrayLike = 1.0,
         *,
         prior: ArrayLike | None = None,
+        payoff: ArrayLike = 1.0,
     ) -> None:
         axis = action_axis(actions)
         low, high = broadcast(low, "low", [axis]), broadcast(high, "high", [axis])
@@ -60,14 +81,16 @@ class IndependentArms(Bandit):
         if prior is not None:
             axes = [axis, Axis("parameter", ("successes", "failures"))]
             prior = bounded(prior, "prior", axes, *PSEUDO_COUNTS)
+        payoff = bounded(payoff, "payoff", [axis], 1e-12, 1e12)
         self.__setstate__(
             {
                 "actions": axis.labels,
-                "payoffs": np.tile([0.0, 1.0], (len(low), 1)),
+                "payoffs": np.column_stack([0 * payoff, payoff]),
+                "payoff": payoff,
                 "low": low,
                 "high": high,
                 "prior": prior,
-                "reward_range": float(high.max() - low.min()),
+                "reward_range": float((payoff * high).max() - (payoff * low).min()),
             }
         )
 
@@ -91,7 +114,7 @@ class IndependentArms(Bandit):
         return np.clip(betaincinv(*self.prior.T, levels), self.low, self.high)
 
     def arguments(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("actions", "low", "high", "prior")}
+        return {name: getattr(self, name) for name in ("actions", "low", "high", "prior", "payoff")}
 
     def __repr__(self) -> str:
         rates = f"rates {self.low.min():.4g} to {self.high.max():.4g}"

@@ -33,6 +33,7 @@ class Models(ABC):
     prior: Array | None = None
     payoffs: Array | None
     reward_range: float
+    takes_fractions = False  # whether an outcome may lie between a failure and a success
 
     @functools.cached_property
     def axes(self) -> Axes:
@@ -78,6 +79,10 @@ class Models(ABC):
     @abstractmethod
     def arguments(self) -> dict[str, Any]:
         """The constructor's arguments: `type(models)(**models.arguments()) == models`."""
+
+    @abstractmethod
+    def with_action(self, label: str, **settings: Any) -> "Models":
+        """The class with one more action, at the end."""
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some of the constructor's arguments changed."""

@@ -17,6 +17,8 @@ from air_solver.hypotheses.gaussian import GaussianArms
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.labels import labelled, shown
 
+_SHARED = "hypotheses", "actions", "outcomes", "takes_fractions"
+
 
 class Contextual(Models):
     """One class per context, of one kind and over the same actions. Immutable.
@@ -39,7 +41,7 @@ class Contextual(Models):
         for label, member in zip(axis.labels, members, strict=True):
             _require_alike(member, members[0], label, axis.labels[0])
         given = np.ones(len(members)) if weights is None else weights
-        shared = {name: getattr(members[0], name) for name in ("hypotheses", "actions", "outcomes")}
+        shared = {name: getattr(members[0], name) for name in _SHARED}
         self.__setstate__(
             shared
             | {
@@ -97,6 +99,12 @@ class Contextual(Models):
     @property
     def size(self) -> str:
         return f"{len(self.contexts):,} contexts, {self.classes[0].size}"
+
+    def with_action(self, label: str, **settings: Any) -> "Contextual":
+        if self.hypotheses:
+            raise InputError("A new action would change the maps that this class's rules weigh.")
+        members = (member.with_action(label, **settings) for member in self.classes)
+        return Contextual(dict(zip(self.contexts, members, strict=True)), self.weights)
 
     def arguments(self) -> dict[str, Any]:
         return {

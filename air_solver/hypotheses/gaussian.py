@@ -120,6 +120,9 @@ class LinearGaussian(GaussianBandit):
         stated = self._stated_arguments("mean", "covariance", "noise")
         return {"features": self.features} | stated | {"actions": self.actions}
 
+    def _is_per_action(self, argument: str) -> bool:
+        return argument in ("features", "noise")
+
     def __repr__(self) -> str:
         return "<LinearGaussian: {} actions × {} features>".format(*self.features.shape)
 

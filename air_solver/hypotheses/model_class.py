@@ -10,8 +10,10 @@ from numpy.typing import ArrayLike
 
 from air_solver import checks
 from air_solver.arrays import Array, frozen
-from air_solver.hypotheses import families
+from air_solver.errors import InputError
+from air_solver.hypotheses import demand, families
 from air_solver.hypotheses.base import Axes, Models
+from air_solver.labels import success_of
 
 Labels: TypeAlias = Iterable[object] | None
 
@@ -64,6 +66,7 @@ class ModelClass(Models):
     categorical = classmethod(families.categorical)
     linear = classmethod(families.linear)
     pricing = classmethod(families.pricing)
+    demand_curves = classmethod(demand.demand_curves)
     partial_monitoring = classmethod(families.partial_monitoring)
     feedback_graph = classmethod(families.feedback_graph)
     one_sparse = classmethod(families.one_sparse)
@@ -115,6 +118,36 @@ class ModelClass(Models):
         if changes.keys() & {"likelihood", "rewards"}:
             changes.setdefault("payoffs", None)
         return super().replace(**changes)
+
+    def with_action(self, label: str, **settings: Any) -> Self:
+        """`settings` hold one action's part of the arguments of `bernoulli` or the constructor.
+
+        means (N,) and payoff; or likelihood (N, O), and payoffs (O,) or rewards (N,).
+        """
+        (hypothesis, _, outcome), success = self.axes, success_of(self.outcomes)
+        if "means" in settings and success is not None:
+            means = checks.finite(settings.pop("means"), "means", [hypothesis])
+            settings["likelihood"] = np.column_stack([1 - means, means][:: 2 * success - 1])
+        if "payoff" in settings and success is not None:
+            settings["payoffs"] = [0, settings.pop("payoff")][:: 2 * success - 1]
+        if self.payoffs is not None and not np.ptp(self.payoffs, axis=0).any():
+            settings.setdefault("payoffs", self.payoffs[0])
+        paid = "rewards" if self.payoffs is None else "payoffs"
+        if settings.keys() != {"likelihood", paid}:
+            raise InputError(
+                f"A new action needs its likelihood under each hypothesis and its {paid}, and no "
+                "more. With two outcomes, means and payoff will do."
+            )
+        chances = checks.finite(settings["likelihood"], "likelihood", [hypothesis, outcome])
+        given = checks.finite(settings[paid], paid, [hypothesis if paid == "rewards" else outcome])
+        return self.replace(
+            actions=[*self.actions, label],
+            likelihood=np.hstack([self.likelihood, chances[:, None]]),
+            rewards=np.column_stack(
+                [self.rewards, given if paid == "rewards" else chances @ given]
+            ),
+            payoffs=None if self.payoffs is None else np.vstack([self.payoffs, given]),
+        )
 
     def arguments(self) -> dict[str, Any]:
         """The constructor's arguments: `ModelClass(**models.arguments()) == models`."""

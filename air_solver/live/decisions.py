@@ -1,5 +1,6 @@
 """What a live agent hands out."""
 
+import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -7,17 +8,26 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from air_solver.arrays import Array
-from air_solver.live.log import Stage
+from air_solver.live.log import Event, Stage, as_datetime
 
 
 @dataclass(slots=True, unsafe_hash=True)
 class Decision:
-    """An action to take, and the probability with which it was drawn from `policy`, (K,)."""
+    """An action to take, and the probability with which it was drawn from `policy`, (K,).
+
+    time: when it was asked for, in UTC. key: the one that it was asked with, if any.
+    """
 
     id: int
     action: str
     probability: float
     policy: Array = field(compare=False)
+    key: str | None = field(default=None, compare=False)
+    _seconds: float | None = field(default=None, compare=False)
+
+    @property
+    def time(self) -> datetime.datetime | None:
+        return as_datetime(self._seconds)
 
     def __repr__(self) -> str:
         return f"<Decision {self.id}: {self.action!r}, probability {self.probability:.4g}>"
@@ -27,11 +37,13 @@ class Batch(Sequence[Decision]):
     """Decisions drawn independently from one policy.
 
     id: that of the first decision, which names the batch. ids: those of all.
+    time, key: as for a `Decision`.
     """
 
-    def __init__(self, id: int, actions: Array, policy: Array, labels: Sequence[str]) -> None:
-        self.id, self.ids = id, range(id, id + len(actions))
-        self._actions, self._policy, self._labels = actions, policy, labels
+    def __init__(self, asked: Event, actions: Array, labels: Sequence[str]) -> None:
+        self.id, self.ids, self.key = asked.ids[0], asked.ids, asked.label
+        self.time, self._seconds = as_datetime(asked.time), asked.time
+        self._actions, self._policy, self._labels = actions, np.array(asked.policy), labels
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -45,7 +57,8 @@ class Batch(Sequence[Decision]):
         return map(self._decision, self.ids, self._actions.tolist())
 
     def _decision(self, id: int, action: int) -> Decision:
-        return Decision(id, self._labels[action], self._policy.item(action), self._policy)
+        label, policy = self._labels[action], self._policy
+        return Decision(id, label, policy.item(action), policy, self.key, self._seconds)
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -59,7 +72,10 @@ class Batch(Sequence[Decision]):
 
 
 class Record(NamedTuple):
-    """A row of the log. The outcome is a label or, on a Gaussian bandit, the reward."""
+    """A row of the log. The outcome is a label or a number.
+
+    Like decisions, two records are equal whatever their times.
+    """
 
     id: int
     batch: int
@@ -67,15 +83,15 @@ class Record(NamedTuple):
     probability: float
     status: Stage
     outcome: str | float | None
+    time: datetime.datetime | None
+    key: str | None
+    context: str | None
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Record) and (self[:6], self[7:]) == (other[:6], other[7:])
 
-class ContextRecord(NamedTuple):
-    """A `Record` of an experiment with contexts."""
+    def __ne__(self, other: object) -> bool:
+        return not self == other
 
-    id: int
-    batch: int
-    action: str
-    probability: float
-    status: Stage
-    outcome: str | float | None
-    context: str
+    def __hash__(self) -> int:
+        return hash(self[:6])

@@ -42,7 +42,7 @@ def _against_noise(models: GaussianBandit, seen: Array) -> float:
 def _(models: ModelClass, seen: Array) -> float:
     with np.errstate(divide="ignore"):
         best = (np.log(models.likelihood[:, seen > 0]) @ seen[seen > 0]).max()
-    return float(_log_mixture(seen, models.possible).sum() - best)
+    return float(log_mixture(seen, models.possible).sum() - best)
 
 
 @evidence_against.register
@@ -85,10 +85,10 @@ def _outside(hits: Array, plays: Array, low: Array, high: Array) -> float:
     seen, chances = np.column_stack([plays - hits, hits]), np.column_stack([1 - rates, rates])
     with np.errstate(divide="ignore"):
         best = (seen * np.log(np.where(seen > 0, chances, 1))).sum(1)
-    return float((_log_mixture(seen, np.ones_like(seen, bool)) - best).max() - np.log(len(hits)))
+    return float((log_mixture(seen, np.ones_like(seen, bool)) - best).max() - np.log(len(hits)))
 
 
-def _log_mixture(seen: Array, possible: Array) -> Array:
+def log_mixture(seen: Array, possible: Array) -> Array:
     half = possible.sum(1) / 2
     outcomes = (_lgamma(seen + 0.5) - math.lgamma(0.5)).sum(1)
     return outcomes - (_lgamma(seen.sum(1) + half) - _lgamma(half))

@@ -1,6 +1,8 @@
 """What a live experiment keeps: its events in order, and where each decision stands."""
 
+import collections
 import copy
+import datetime
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
@@ -18,51 +20,64 @@ PENDING, ANSWERED, COUNTED, DROPPED = range(4)
 ROW = np.dtype(
     [
         ("batch", "<i8"),
+        ("context", "<i4"),
         ("action", "<i4"),
         ("probability", "<f8"),
+        ("time", "<f8"),
         ("stage", "i1"),
         ("outcome", "<f8"),
     ]
 )
-"""One decision. Its action, and its outcome unless that is a real number, are positions.
-
-With contexts, the action's is among all their actions in turn."""
+"""One decision. Its context, its action, and its outcome unless that is a real number, are
+positions. Its time is in seconds since 1970, UTC. NaN stands for what is not known."""
 
 PAGE = 256
 """Decisions are kept, and stored, this many at a time."""
 
 
+REVISABLE_NUMBERS = 2**22
+"""Settled decisions keep their memos, and so can be revised, until newer ones fill this many."""
+
+
+def as_datetime(seconds: float | None) -> datetime.datetime | None:
+    known = seconds is not None and seconds == seconds
+    return datetime.datetime.fromtimestamp(seconds or 0, datetime.UTC) if known else None
+
+
 class Event(NamedTuple):
     """One call that changed the experiment. None stands for what was not recorded.
 
-    kind: "asked", or the stage that the decisions reached. "migrated" stands for all that an
-        older format was told, in an order that it did not keep.
-    time: in seconds since 1970, UTC.
-    policy, allowed: (K,) each, of the plan from which the decisions were drawn.
+    kind: "asked", the stage that the decisions reached, "revised", "added" or "retired".
+        "migrated" stands for all that an older format was told, in an order that it did not keep.
+    time: a datetime, in UTC.
+    policy, allowed: one entry per action at the time, of the plan behind the decisions.
     outcomes: positions or rewards, one per id.
+    label: the key that was asked with, or the action that was added or retired.
     """
 
     kind: str
-    time: float | None
+    time: Any  # within the log, in seconds
     ids: Sequence[int]
     policy: Array | None = None
     allowed: Array | None = None
     outcomes: Sequence[float] | None = None
+    label: str | None = None
 
-    def copy(self) -> "Event":
+    def published(self) -> "Event":
         ids = self.ids if isinstance(self.ids, range) else np.asarray(self.ids).tolist()
         outcomes = None if self.outcomes is None else np.asarray(self.outcomes).tolist()
         policy, allowed = copy.deepcopy(self[3:5])
-        return Event(self.kind, self.time, ids, policy, allowed, outcomes)
+        return Event(self.kind, as_datetime(self.time), ids, policy, allowed, outcomes, self.label)
 
 
 class Memos:
     """What a rule needs to learn from one batch. Each action keeps only its differences."""
 
-    __slots__ = ("changes", "shared", "waiting")
+    __slots__ = ("changes", "closed", "shared", "waiting")
 
     def __init__(self, shared: Array, waiting: int) -> None:
         self.shared, self.waiting = shared, waiting
+        self.closed = 0  # how many batches had been settled when this one was, itself included
         self.changes: dict[int, tuple[Array, Array]] = {}
 
     def put(self, action: int, memo: Array) -> None:
@@ -77,14 +92,25 @@ class Memos:
         memo[places] = values
         return memo
 
+    def widen(self, gaps: Sequence[tuple[int, float]]) -> None:
+        """Insert each value before its place."""
+        places, values = np.transpose(gaps)
+        self.shared = np.insert(self.shared, places.astype(int), values)
+        for action, (own, changed) in self.changes.items():
+            self.changes[action] = own + places.searchsorted(own, "right"), changed
+
 
 class Log:
     """The log, in memory. Ids count from 1, and a batch has the id of its first decision."""
 
     def __init__(self) -> None:
         self.pages: dict[int, Array] = {}
-        self.memos: dict[int, Memos] = {}  # by batch, while it has a decision pending
+        self.memos: dict[int, Memos] = {}  # by batch
         self.recorded: list[Event] = []
+        self.closed = 0  # batches with nothing pending
+        self._keyed: dict[str, Event] = {}
+        self._keys: dict[int, str] = {}
+        self._revisable: collections.deque[int] = collections.deque()
 
     def page(self, number: int) -> Array:
         if number not in self.pages:
@@ -93,6 +119,35 @@ class Log:
 
     def memos_of(self, batch: int) -> Memos:
         return self.memos[batch]
+
+    def kept_memos(self, batch: int) -> Memos | None:
+        """Those of a batch that may have been settled long ago."""
+        return self.memos.get(batch)
+
+    def all_memos(self) -> dict[int, Memos]:
+        return self.memos
+
+    def asked_with(self, key: str) -> Event | None:
+        return self._keyed.get(key)
+
+    def key_of(self, batch: int) -> str | None:
+        return self._keys.get(batch)
+
+    def copy(self, asked: int) -> "Log":
+        """All of it, in memory."""
+        log = Log()
+        log.put(range(1, asked + 1), self.rows(range(1, asked + 1)))
+        log.memos, log.closed = copy.deepcopy(self.all_memos()), self.closed
+        settled = sorted((x.closed, batch) for batch, x in log.memos.items() if x.closed)
+        log._revisable.extend(batch for _, batch in settled)
+        for event in self.events():
+            log.record(event)
+        return log
+
+    def record(self, event: Event) -> None:
+        self.recorded.append(event)
+        if event.label is not None and event.kind == "asked":
+            self._keyed[event.label], self._keys[event.ids[0]] = event, event.label
 
     def events(self) -> Iterable[Event]:
         return self.recorded
@@ -130,52 +185,61 @@ class Log:
                 break
         return range(first, stop)
 
-    def pending(self, asked: int) -> Iterator[int]:
+    def pending(self, asked: int, before: float = np.inf) -> Iterator[Array]:
+        """The ids, a page at a time, of those that were not asked for after a given time."""
         for number in self.waiting_pages():
-            stages = self.page(number)["stage"][: max(asked - number * PAGE, 0)]
-            yield from (np.flatnonzero(stages == PENDING) + number * PAGE + 1).tolist()
+            rows = self.page(number)[: max(asked - number * PAGE, 0)]
+            waits = (rows["stage"] == PENDING) & ~(rows["time"] > before)
+            yield np.flatnonzero(waits) + number * PAGE + 1
 
-    def add(
-        self, ids: range, policy: Array, allowed: Array, actions: Any, memos: Memos, offset: int
-    ) -> None:
-        """Enter the decisions drawn from one plan. Its context's actions start at `offset`."""
-        first = ids.start
+    def add(self, asked: Event, context: int, actions: Any, memos: Memos) -> None:
+        """Enter the decisions drawn from one plan."""
+        _, now, ids, policy, *_ = asked
+        assert policy is not None
+        first = ids[0]
         if len(ids) == 1:
-            row = first, offset + actions[0], policy[actions[0]], PENDING, np.nan
+            row = first, context, actions[0], policy[actions[0]], now, PENDING, np.nan
             self.page((first - 1) // PAGE)[(first - 1) % PAGE] = row
         else:
-            rows = np.zeros(len(ids), ROW)
-            rows["batch"], rows["action"], rows["outcome"] = first, offset + actions, np.nan
-            rows["probability"] = policy[actions]
-            self.put(ids, rows)
+            blank = np.full(PAGE, np.array((first, context, 0, 0, now, PENDING, np.nan), ROW))
+            for view, start in self._views(range(first, first + len(ids))):
+                view[:], drawn = blank[: len(view)], actions[start : start + len(view)]
+                view["action"], view["probability"] = drawn, policy[drawn]
         self.memos[first] = memos
-        self.recorded.append(Event("asked", time.time(), ids, policy, allowed))
+        self.record(asked)
 
     def settle(self, stage: int, ids: Any, outcomes: Any) -> None:
         """End the wait of some pending decisions. Those that are dropped have no `outcomes`."""
+        for batch, count in self._mark(STAGES[stage], stage, ids, outcomes):
+            memos = self.memos_of(batch)
+            memos.waiting -= count
+            if not memos.waiting:
+                memos.closed = self.closed = self.closed + 1
+                self._revisable.append(batch)
+                self._forget(max(REVISABLE_NUMBERS // (len(memos.shared) + 32), 100))
+
+    def revise(self, stage: int, ids: Any, outcomes: Any) -> None:
+        self._mark("revised", stage, ids, outcomes)
+
+    def _mark(self, kind: str, stage: int, ids: Any, outcomes: Any) -> Any:
+        """Write stages and outcomes. Returns each batch that they are in, and how many it has."""
+        if not len(ids):
+            return []
+        self.recorded.append(Event(kind, time.time(), ids, None, None, outcomes))
         if len(ids) == 1:
             page, slot = self.page((ids[0] - 1) // PAGE), (ids[0] - 1) % PAGE
-            batch, *chosen, _, _ = page.item(slot)
-            page[slot] = batch, *chosen, stage, np.nan if outcomes is None else outcomes[0]
-            self._release(batch, 1)
-        elif len(ids):
-            numbers, slots = np.divmod(np.subtract(ids, 1), PAGE)
-            values = np.full(len(ids), np.nan) if outcomes is None else np.asarray(outcomes)
-            order, batches = np.argsort(numbers, kind="stable"), []
-            for run in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
-                page, places = self.page(numbers.item(run[0])), slots[run]
-                page["stage"][places], page["outcome"][places] = stage, values[run]
-                batches.append(page["batch"][places])
-            for batch, count in np.transpose(np.unique_counts(np.hstack(batches))).tolist():
-                self._release(batch, count)
-        if len(ids):
-            self.recorded.append(Event(STAGES[stage], time.time(), ids, None, None, outcomes))
+            row = page.item(slot)
+            page[slot] = *row[:5], stage, np.nan if outcomes is None else outcomes[0]
+            return [(row[0], 1)]
+        numbers, slots = np.divmod(np.subtract(ids, 1), PAGE)
+        values = np.full(len(ids), np.nan) if outcomes is None else np.asarray(outcomes)
+        order, batches = np.argsort(numbers, kind="stable"), []
+        for run in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
+            page, places = self.page(numbers.item(run[0])), slots[run]
+            page["stage"][places], page["outcome"][places] = stage, values[run]
+            batches.append(page["batch"][places])
+        return np.transpose(np.unique_counts(np.hstack(batches))).tolist()
 
-    def _release(self, batch: int, count: int) -> None:
-        memos = self.memos_of(batch)
-        memos.waiting -= count
-        if not memos.waiting:
-            self.forget(batch)
-
-    def forget(self, batch: int) -> None:
-        del self.memos[batch]
+    def _forget(self, kept: int) -> None:
+        while len(self._revisable) > kept:
+            del self.memos[self._revisable.popleft()]

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from air_solver.arrays import Array
+from air_solver.bayes.posterior import summary_by_action
 from air_solver.hypotheses.base import Models
+from air_solver.labels import choices
 from air_solver.live import fit
+from air_solver.live.experiment import Experiment
 from air_solver.live.tally import Tally
-from air_solver.rules.learner import Learner
 from air_solver.rules.rule import Rule
 from air_solver.rules.wagers import bound_regret
 
@@ -65,13 +67,15 @@ class Status:
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     policies: dict[str, Array]
+    retired: tuple[str, ...]
     _exposures: Array | None = field(default=None)
 
     def regret_bound(self, confidence: float = 0.95) -> float | None:
         """With this chance, this one run's regret has never been above it.
 
         Like the certificate, it is provisional while decisions are pending. It is None if there is
-        no certificate, if that is void, or if the experiment began in storage format 1.
+        no certificate, if that is void, if an added action widened the range of the rewards, or if
+        the experiment began in storage format 1.
         """
         return None if self._exposures is None else float(bound_regret(self._exposures, confidence))
 
@@ -102,10 +106,40 @@ class Status:
         return "\n".join(lines + [textwrap.fill(text, 88) for text in paragraphs])
 
 
-def make_status(
-    rule: Rule, models: Models, learner: Learner, tally: Tally, plans: list[Plan]
-) -> Status:
-    """The status of a learner that has just made these plans, from the totals alone."""
+def status_of(experiment: Experiment, allowed: Any, context: Any) -> Status:
+    """Planning moves a solver's warm start, and so later decisions: the memory is put back."""
+    models, learner, mask = experiment.models, experiment.learner, experiment.mask(allowed)
+    every = range(len(models.contexts) or 1)
+    saved, plans = learner.save(), []
+    try:
+        for c in every if context is None else [models.context_position(context)]:
+            learner.plan(experiment.round(mask, 1, c), policy := np.zeros(len(mask)))
+            plans.append(Plan(c, policy, _belief(experiment)))
+        return _describe(experiment, plans)
+    finally:
+        learner.restore(saved)
+
+
+def _belief(experiment: Experiment) -> tuple[str, Array] | None:
+    """A retired action is no longer among those that may be best."""
+    player, state = experiment.learner.player, experiment.learner.state
+    belief = player.weights(state)
+    if not (belief and belief[0] == "action" and experiment.tally.retired):
+        return belief
+    active, posterior = experiment.mask(None), player.posterior(state)
+    if posterior is not None:
+        return summary_by_action(posterior, active)
+    return "action", belief[1] * active / max(belief[1] @ active, 1e-300)
+
+
+def _describe(experiment: Experiment, plans: list[Plan]) -> Status:
+    """From the totals alone, so that its cost does not grow with the log."""
+    rule, models, learner, tally = (
+        experiment.rule,
+        experiment.models,
+        experiment.learner,
+        experiment.tally,
+    )
     state, player, seen = learner.state, learner.player, np.array(tally.seen, dtype=float)
     contexts = [plan.context for plan in plans]
     shares = getattr(models, "weights", np.ones(1))[contexts] + 1e-300
@@ -124,9 +158,10 @@ def make_status(
     if rule.guarantee == "adversarial":
         refuted = fit.evidence_against_mixtures(models.flat, seen) >= fit.ALARM
     void = bool(tally.dropped) or unsettled or refuted
-    unrecorded = [_UNRECORDED.format(tally.unrecorded)] if tally.unrecorded else []
     exposures = (
-        None if void or tally.unrecorded or math.isnan(certificate) else player.exposures(state)
+        None
+        if void or tally.unrecorded or tally.rescaled or math.isnan(certificate)
+        else player.exposures(state)
     )
     return Status(
         rule=rule.name,
@@ -149,10 +184,11 @@ def make_status(
             *player.remarks(state)[: len(plans) == 1],
             *_notes(rule, certificate, tally, pending, void),
             *_one_run(exposures, pending),
-            *unrecorded,
+            *_changes(models, tally),
         ),
         warnings=tuple(_warnings(player, state, tally, fits, unsettled)),
         policies={models.contexts[x.context]: x.policy for x in plans if models.contexts},
+        retired=tuple(models.actions[a] for a in tally.retired),
         _exposures=exposures,
     )
 
@@ -166,6 +202,17 @@ def _mean_rewards(models: Models, seen: Array, columns: Array) -> Array:
         plays, totals = seen.sum(1), (seen * payoffs).sum(1)
     with np.errstate(invalid="ignore"):
         return totals[columns].sum(0) / plays[columns].sum(0)
+
+
+def _changes(models: Models, tally: Tally) -> list[str]:
+    retired = [models.actions[a] for a in tally.retired]
+    notes = {
+        f"The rule started from a history of {tally.history:,} results.": tally.history,
+        f"Added since the start: {choices(tally.added)}.": tally.added,
+        f"Retired: {choices(retired)}.": retired,
+        _UNRECORDED.format(tally.unrecorded): tally.unrecorded,
+    }
+    return [note for note, applies in notes.items() if applies]
 
 
 def _one_run(exposures: Array | None, pending: int) -> list[str]:

@@ -90,6 +90,16 @@ class InContexts(Rule):
         rows: Any = list(map(self.rule.exposures, self._learners(state)))
         return None if rows[0] is None else np.vstack(rows)
 
+    def posterior(self, state: ContextState) -> Any:
+        return self.rule.posterior(state.states.at(state.current[0]))
+
+    def memo_gaps(self, state: ContextState) -> list[tuple[int, float]]:
+        return [(1 + at, x) for at, x in self.rule.memo_gaps(state.states.first)]
+
+    def welcome(self, state: ContextState) -> None:
+        for context in range(len(state.certificates) - 1):
+            self.rule.welcome(state.states.at(context))
+
     def weights(self, state: ContextState) -> tuple[str, Array] | None:
         return self.rule.weights(state.states.at(state.current[0]))
 

@@ -32,7 +32,8 @@ class CustomRule(Rule):
     def learn(self, action: int, outcome: Any, probability: float) -> None:
         """Take in an outcome, which may be late, and the probability that its action had.
 
-        The outcome is a position, or on a Gaussian bandit the reward observed.
+        The outcome is a position, or on a Gaussian bandit the reward observed. On independent arms
+        it may be a fraction.
         """
 
     def start(self, models: Models) -> Any:
@@ -60,6 +61,7 @@ class CustomState(State):
         policy[:] = chances
 
     def update(self, feedback: Feedback, memo: Array) -> bool:
-        outcome = int(feedback.outcome) if self._axes.outcome.labels else float(feedback.outcome)
+        whole = self._axes.outcome.labels and feedback.outcome % 1 == 0
+        outcome = int(feedback.outcome) if whole else float(feedback.outcome)
         self.memory.rule[0].learn(int(feedback.action), outcome, float(feedback.probability))
         return True

@@ -44,6 +44,8 @@ class FlooredRule(Rule):
 
     floor: Any = 0.0
 
+    amendable = True
+
     def __post_init__(self) -> None:
         many = dimensions(self.floor)
         floor = as_plain(self.floor, "floor") if many else checks.fraction(self.floor, "floor")

@@ -7,6 +7,7 @@ are a standing doubt, which takes over if they outscore the advice.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from air_solver import checks
 from air_solver.algebra.vectors import normalise_weights
 from air_solver.arrays import Array
 from air_solver.bayes.catalogue import posterior_of
-from air_solver.bayes.posterior import Feedback, Forecast, Posterior, Round
+from air_solver.bayes.posterior import Feedback, Forecast, Posterior, Round, condition_on
 from air_solver.compiling.many import sharing
 from air_solver.compiling.parts import Kept, kept_fields, memory_of, part
 from air_solver.errors import InputError
@@ -80,7 +81,7 @@ class PlainAdviser(NamedTuple):
         action, outcome, repeats, probability, clock = feedback
         repeats *= weight if self.on_policy else 1.0
         told = Feedback(action, outcome, repeats, probability, clock)
-        return self.state.update(told, memo) if repeats > 0 else True
+        return self.state.update(told, memo) if repeats != 0 else True
 
 
 @compiled_state
@@ -177,6 +178,10 @@ class Guarded(FlooredRule):
     def pools_outcomes(self) -> bool:  # type: ignore[override]
         return self.rule.pools_outcomes
 
+    @property
+    def amendable(self) -> bool:  # type: ignore[override]
+        return self.rule.amendable
+
     def start(self, models: Models) -> Any:
         guard = self._guard(models)
         return self._join(guard, self.rule.start(models), self._forecaster(models), models)
@@ -207,6 +212,22 @@ class Guarded(FlooredRule):
             adviser = PlainAdviser(inner, forecaster, self.rule.on_policy)
         scratch = np.zeros(len(models.actions)), Forecast.empty(models)
         return GuardedState(adviser, guard, np.full(1, math.inf), *scratch, guard.memo_size)
+
+    def posterior(self, state: GuardedState) -> Any:
+        return self.rule.posterior(state.adviser.state) or state.adviser.posterior
+
+    def inform(self, state: GuardedState, lessons: Sequence[Feedback]) -> int | None:
+        skipped = self.rule.inform(state.adviser.state, lessons) or 0
+        if isinstance(state.adviser, PlainAdviser):
+            skipped = condition_on(state.adviser.posterior, lessons)
+        return skipped
+
+    def memo_gaps(self, state: GuardedState) -> list[tuple[int, float]]:
+        inner = self.rule.memo_gaps(state.adviser.state)
+        return state.guard.game.memo_gaps() + [(state.split + 1 + at, x) for at, x in inner]
+
+    def welcome(self, state: GuardedState) -> None:
+        self.rule.welcome(state.adviser.state)
 
     def weights(self, state: GuardedState) -> tuple[str, Array]:
         return self.rule.weights(state.adviser.state) or state.adviser.posterior.summary()

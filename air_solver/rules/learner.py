@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,9 @@ class Learner:
     """
 
     def __init__(self, rule: Rule, models: Models) -> None:
-        self.player = player_of(rule, models)
+        self._rule, self.player = rule, player_of(rule, models)
+        self._fractions = models.takes_fractions
+        self._splits = models.takes_fractions and rule.pools_outcomes
         self.state = self.player.start(models)
         self.memory, self.memo_size = memory_of(self.state), self.state.memo_size
 
@@ -40,6 +42,35 @@ class Learner:
             return getattr(self.state, name)
         return functools.partial(method.specialised(self.state, *examples), self.state)
 
+    def teach(self, feedback: Feedback, memo: Array) -> bool:
+        """`update`, for an outcome that may be a fraction of a success."""
+        if not (self._splits and 0 < feedback.outcome < 1):
+            return self.update(feedback, memo)
+        return min(self.update(part, memo) for part in self.split(feedback))
+
+    def split(self, feedback: Feedback) -> list[Feedback]:
+        """A score is linear in the rate, so a fraction counts as that much of a success."""
+        share, repeats = feedback.outcome, feedback.repeats
+        if not (self._fractions and 0 < share < 1):
+            return [feedback]
+        success = feedback._replace(outcome=1.0, repeats=repeats * share)
+        return [success, feedback._replace(outcome=0.0, repeats=repeats * (1 - share))]
+
+    def inform(self, context: int, lessons: Iterable[Feedback]) -> int | None:
+        """As `Rule.inform`."""
+        state = self.state if self.player is self._rule else self.state.states.at(context)
+        return self._rule.inform(state, [part for x in lessons for part in self.split(x)])
+
+    def inherit(self, older: "Learner", actions: int) -> None:
+        """Take over the memory of a learner whose class had only the first so many actions."""
+        for name, ours in self.memory.items():
+            theirs = older.memory.get(name)
+            if theirs is not None and not _is_hint(name):
+                sizes = zip(theirs.shape, ours.shape, strict=True)
+                places = [np.delete(np.arange(n), [actions] * (n - m)) for m, n in sizes]
+                ours[np.ix_(*places)] = theirs
+        self.player.welcome(self.state)
+
     def save(self) -> dict[str, Array]:
         return {name: _copy(array) for name, array in self.memory.items()}
 
@@ -49,7 +80,7 @@ class Learner:
 
     def resume(self, stored: Mapping[str, Array]) -> None:
         """`restore`, with checks. A solver's hints, named warm_*, are taken only if all fit."""
-        hints = {name for name in self.memory if name.startswith("warm_") or ".warm_" in name}
+        hints = set(filter(_is_hint, self.memory))
         misfits = {
             name
             for name, ours in self.memory.items()
@@ -59,6 +90,10 @@ class Learner:
         if misfits - hints:
             raise ValueError(f'the rule\'s "{min(misfits - hints)}" is missing or misshapen')
         self.restore({x: stored[x] for x in self.memory.keys() - (hints if misfits else set())})
+
+
+def _is_hint(name: str) -> bool:
+    return ".warm_" in f".{name}"
 
 
 def _copy(array: Array) -> Array:

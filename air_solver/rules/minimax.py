@@ -131,6 +131,9 @@ class SaddleRule(FlooredRule):
         followed = 0 if self.pinned else count
         return MinimaxState(game, ledger, reference, self.floor_on(models), followed)
 
+    def memo_gaps(self, state: MinimaxState) -> list[tuple[int, float]]:
+        return state.game.memo_gaps()
+
     def weights(self, state: MinimaxState) -> tuple[str, Array]:
         return state.game.weights()
 

@@ -5,13 +5,14 @@ The simulator, the live agent and the exact analyses all drive a rule through `S
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 
 from air_solver import checks
 from air_solver.arrays import Array
-from air_solver.bayes.posterior import Feedback, Round
+from air_solver.bayes.posterior import Feedback, Round, condition_on
 from air_solver.compiling.many import sharing
 from air_solver.compiling.parts import Constant, part
 from air_solver.errors import InputError
@@ -77,6 +78,9 @@ class Rule(ABC):
     pools_outcomes: ClassVar[bool] = False
     """Whether a batch's like outcomes may come in one `Feedback`, and not one by one."""
 
+    amendable: ClassVar[bool] = False
+    """Whether it can take an outcome back, and carry its memory over to one more action."""
+
     @abstractmethod
     def start(self, models: Models) -> Any:
         """A fresh `State`, or an `InputError` if the rule cannot play on `models`."""
@@ -118,6 +122,26 @@ class Rule(ABC):
     def exposures(self, state: Any) -> Array | None:
         """For `bound_regret`, a row per learner; None if the rule keeps no ledger."""
         return state.ledger.wagers.exposure()[None] if hasattr(state, "ledger") else None
+
+    def posterior(self, state: Any) -> Any:
+        """The `Posterior` that it keeps, if any."""
+        return getattr(state, "posterior", None)
+
+    def inform(self, state: Any, lessons: Sequence[Feedback]) -> int | None:
+        """Learn from one period of a history, and leave the certificate alone.
+
+        Returns how many outcomes contradicted every hypothesis; None if it has no way to learn.
+        """
+        posterior = self.posterior(state)
+        return None if posterior is None else condition_on(posterior, lessons)
+
+    def memo_gaps(self, state: Any) -> list[tuple[int, float]]:
+        """What to insert where in a memo, to make it one of a class with one more action."""
+        return []
+
+    def welcome(self, state: Any) -> None:
+        """Set up the last action, which has just been added with a fresh state's memory."""
+        return
 
     def weights(self, state: Any) -> tuple[str, Array] | None:
         """What the rule believes now: ("action" or "hypothesis", a distribution over them)."""

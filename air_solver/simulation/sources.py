@@ -170,7 +170,7 @@ class BanditSource(Source):
 
     def tabulate(self, means: Array, rewards: Array | None) -> Possibilities:
         if rewards is not None:
-            raise InputError("A bandit's means are its mean rewards; leave out rewards=.")
+            raise InputError("A bandit's means settle its mean rewards; leave out rewards=.")
         return self._rows(means)
 
 
@@ -178,7 +178,7 @@ class BernoulliSource(BanditSource):
     models: IndependentArms
 
     def _rows(self, means: Array) -> Possibilities:
-        return Possibilities(np.stack([1 - means, means], axis=-1), means)
+        return Possibilities(np.stack([1 - means, means], axis=-1), means * self.models.payoff)
 
     def tabulate(self, means: Array, rewards: Array | None) -> Possibilities:
         checks.require_probabilities(means, "means", round_axes(len(means), self.actions))
@@ -191,8 +191,9 @@ class BernoulliSource(BanditSource):
         return self._rows(means[None])
 
     def holds(self, table: Possibilities, mixtures: bool) -> bool:
-        nearest = table.rewards.clip(self.models.low, self.models.high)
-        return bool(np.abs(table.rewards - nearest).max() <= MEMBERSHIP_TOLERANCE)
+        rates = table.likelihood[..., 1]
+        nearest = rates.clip(self.models.low, self.models.high)
+        return bool(np.abs(rates - nearest).max() <= MEMBERSHIP_TOLERANCE)
 
     def largest_gap(self) -> float:
         return self.models.reward_range

@@ -212,6 +212,7 @@ class _Tabulated(Environment):
     """A truth given by numbers, for all rounds at once or for each, and not by the class."""
 
     _renames = False
+    _lengths: Array | None = None  # how many rounds each row lasts, if not one
 
     def __init__(self, values: ArrayLike, rewards: ArrayLike | None, *nouns: str) -> None:
         lead = ["round"] if dimensions(values) > len(nouns) else []
@@ -258,12 +259,19 @@ class _Tabulated(Environment):
                 values = values.take(order, number)
         if self.rounds is None:
             return checks.finite(values, name, axes)[None]
-        _require_rounds(len(values), horizon, f"table of {name}")
-        return checks.finite(values[:horizon], name, round_axes(horizon, *axes))
+        _require_rounds(self.rounds, horizon, f"table of {name}")
+        used = (
+            horizon if self._lengths is None else self._lengths.cumsum().searchsorted(horizon) + 1
+        )
+        return checks.finite(values[:used], name, round_axes(int(used), *axes))
 
     def worlds(self, source: Source, horizon: int) -> Worlds:
         table = self._table(source, horizon)
-        world = scheduled(source.whole, table, np.arange(len(table.rewards)))
+        schedule = np.arange(len(table.rewards))
+        if self._lengths is not None:
+            checks.require_memory(48.0 * horizon, f"A replay of {horizon:,} rounds")
+            schedule = self._lengths.cumsum().searchsorted(np.arange(horizon), "right")
+        world = scheduled(source.whole, table, schedule)
         return lambda generator: world
 
     def changes(self, source: Source, horizon: int) -> bool:
@@ -291,12 +299,23 @@ class Means(_Tabulated):
         super().__init__(means, rewards, "action")
 
     @classmethod
-    def headed(cls, means: Array, headings: list[str], renames: bool) -> "Means":
-        """With a heading per action. If they may be `renames`, unknown ones go by position."""
+    def headed(
+        cls, means: Array, headings: list[str], renames: bool, lengths: Array | None = None
+    ) -> "Means":
+        """With a heading per action. If they may be `renames`, unknown ones go by position.
+
+        With `lengths`, each row lasts for so many rounds.
+        """
         truth = cls(means)
         truth._labels = [labelled(headings, len(headings), "action").labels]
-        truth._renames = renames
+        truth._renames, truth._lengths = renames, lengths
+        truth.rounds = truth.rounds if lengths is None else int(lengths.sum())
         return truth
+
+    @property
+    def actions(self) -> tuple[str, ...] | None:
+        """The labels that it came with, if any."""
+        return self._labels[0]
 
     @property
     def means(self) -> Array:

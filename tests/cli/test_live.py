@@ -120,3 +120,44 @@ def test_other_columns_of_counts_must_agree_with_the_batch(heading, right):
     Path("c.csv").write_text(f"action,{heading},successes\nA,{right},2\n")
     assert live("tell a.db --batch 1 c.csv --json") == {"recorded": 9}
     assert [x["kind"] for x in live("export a.db --events --json")] == ["asked", "counted"]
+
+
+def test_a_cron_job_needs_no_ledger():
+    live("start a.db --arms A,B --payoff 2,3 --rule thompson --seed 1")
+    assert live("ask a.db --key v1 --json") == live("ask a.db --key v1 --json")
+    live("ask a.db --key v2")
+    live("ask a.db --key noon --batch 40")
+    live("tell a.db --key v1 yes")
+    assert live("expire a.db --older-than 1h --json") == {"expired": 0}
+    assert live("expire a.db --older-than 0s --json") == {"expired": 41}
+    assert "unit" in live("expire a.db --older-than 3", status=2)
+    Path("late.csv").write_text("key,converted\nv1,1\nv2,1\n")
+    assert "revise it" in live("tell a.db late.csv", status=2)
+    assert "recorded: 1. Known already: 1" in live("revise a.db late.csv")
+    assert live("revise a.db --key noon --count B=3 --json") == {"recorded": 3}
+    assert "give the new one's" in live("add a.db C", status=2)
+    live("add a.db C --set payoff=4")
+    live("retire a.db a")
+    assert live("status a.db --json")["retired"] == ["A"]
+    assert "Not yet" in live("report a.db --plot a.png")
+    assert live("report a.db --json")["plays"][2] == 0
+
+
+def test_a_log_starts_a_price_test_gives_a_report_and_is_replayed():
+    Path("log.csv").write_text("Price ($),Bought\n" + "5,yes\n5.00,no\n9,yes\n9,no\n20,no\n" * 60)
+    assert live("start a.db --history log.csv --rule thompson --json")["actions"] == [
+        "5",
+        "9",
+        "20",
+    ]
+    assert live("status a.db --json")["policy"][1] > 0.9
+    assert 'no action "20"' in live("start b.db --prices 5,9 --history log.csv", status=2)
+    live("start b.db --prices 5,7,9 --cost 1 --history log.csv --where 'Price ($)=9'")
+    assert "--history" in live("start c.db log.csv", status=2)
+    report = CliRunner().invoke(main, ["report", "log.csv", "--json"])
+    assert json.loads(report.stdout)["leader"] == "9"
+    replay = CliRunner().invoke(
+        main,
+        ["compare", "--means", "log.csv", "--rule", "ids", "--runs", "2", "--jobs", "1", "--json"],
+    )
+    assert replay.exit_code == 0

@@ -146,7 +146,7 @@ def test_the_log_exports_with_no_formula(start):
     agent.tell(2, 1)
     assert agent.drop([3, 3]) == 1
     agent.export(file := io.StringIO())
-    assert list(csv.reader(file.getvalue().splitlines())) == [
+    assert [row[:6] for row in csv.reader(file.getvalue().splitlines())] == [
         ["id", "batch", "action", "probability", "status", "outcome"],
         ["1", "1", "'=b", "1.0", "pending", ""],
         ["2", "1", "'=b", "1.0", "answered", "success"],

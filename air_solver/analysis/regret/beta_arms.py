@@ -11,7 +11,7 @@ COUNT_LIMIT = 2e7
 """The most states × arms."""
 
 
-def beta_bayes_regret(prior: Array, horizon: int) -> float:
+def beta_bayes_regret(prior: Array, payoff: Array, horizon: int) -> float:
     """From (K, 2) parameters. A state is the successes and failures of every arm, as one number."""
     from scipy.integrate import quad
     from scipy.special import betainc, betaincinv
@@ -30,11 +30,16 @@ def beta_bayes_regret(prior: Array, horizon: int) -> float:
     for states in reversed(layers):
         seen = (states[:, None] // steps % (horizon + 1)).reshape(-1, count, 2) + prior
         chances = seen / seen.sum(2, keepdims=True)
-        worth = chances[:, :, 0]
+        worth = payoff * chances[:, :, 0]
         if later is not None:
             following = value[later.searchsorted(states[:, None] + steps)].reshape(chances.shape)
             worth = worth + (chances * following).sum(2)
         value, later = worth.max(1), states
-    knees = np.unique(betaincinv(*prior.T, [[1e-9], [0.01], [0.5], [0.99], [1 - 1e-9]]))
-    best = quad(lambda x: 1 - betainc(*prior.T, x).prod(), 0, 1, points=knees, limit=500)[0]
+    levels = [[1e-9], [0.01], [0.5], [0.99], [1 - 1e-9]]
+    knees = np.unique(payoff * betaincinv(*prior.T, levels))
+
+    def above(reward: float) -> float:
+        return 1 - betainc(*prior.T, np.minimum(reward / payoff, 1)).prod()
+
+    best = quad(above, 0, payoff.max(), points=knees, limit=500 + len(knees))[0]
     return max(float(horizon * best - value[0]), 0.0)

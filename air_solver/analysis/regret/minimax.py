@@ -111,7 +111,7 @@ def bayes_regret(models: Models, horizon: int, prior: ArrayLike | None = None) -
     """
     if isinstance(models, IndependentArms):
         arms = models if prior is None else models.replace(prior=prior)
-        return beta_bayes_regret(arms.beta_prior, checks.whole(horizon, "horizon"))
+        return beta_bayes_regret(arms.beta_prior, arms.payoff, checks.whole(horizon, "horizon"))
     models = expect(models, ModelClass, "bayes_regret")
     prior = checks.weights(models.prior if prior is None else prior, "prior", models.axes[0])
     return float(prior @ bayes_rule(_enumerate(models, checks.whole(horizon, "horizon")), prior)[1])

@@ -13,7 +13,8 @@ NAME_HEADINGS = frozenset(
 
 SIZE_HEADINGS = frozenset(
     {"visitors", "trials", "impressions", "sessions", "users", "patients", "views", "plays"}
-    | {"size", "n", "total"}
+    | {"size", "n", "total", "visits", "sent", "shown", "offered", "asked", "exposures"}
+    | {"recipients", "participants", "respondents", "sample size", "pageviews", "page views"}
 )
 """What a column of how many there were in all may be called."""
 

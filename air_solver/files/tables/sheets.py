@@ -44,9 +44,9 @@ class Sheet:
 class TextSheet(Sheet):
     """A file whose cells are separated by commas, semicolons, tabs or bars."""
 
-    def __init__(self, path: Path, encoding: str | None) -> None:
+    def __init__(self, path: Path, encoding: str | None, data: bytes | None = None) -> None:
         self.path, self.name = path, str(path)
-        self.data = source.read_bytes(path, "table")
+        self.data = data or source.read_bytes(path, "table")
         self.encoding = encoding or source.text_encoding(self.data)
         with source.decoding(path, self.encoding):
             lines = list(itertools.islice(self._lines(), SAMPLE_ROWS))
@@ -76,6 +76,14 @@ class TextSheet(Sheet):
 
     def decimal_mark(self) -> str | None:
         return cells.decimal_mark(cell for _, row in self.top for cell in row[:100])
+
+
+def frame_sheet(frame: Any) -> TextSheet:
+    """A DataFrame, as it would be saved. An index counts only if it has a name."""
+    source.require_cells("The DataFrame", frame.size)
+    named = any(name is not None for name in frame.index.names)
+    text = frame.to_csv(sep="\t", index=named).encode(errors="backslashreplace")
+    return TextSheet(Path("the DataFrame"), "utf-8", text)
 
 
 def _fit(lines: list[str], delimiter: str) -> tuple[int, int]:

@@ -43,7 +43,10 @@ def refuse_summary_rows(table: Table, names: list[str], columns: list[int], advi
 
 
 def _heads(table: Table, names: list[str], columns: list[int]) -> bool:
-    return average_among(names, np.transpose([table.numbers(j) for j in columns])) == 0
+    return (
+        bool(columns)
+        and average_among(names, np.transpose([table.numbers(j) for j in columns])) == 0
+    )
 
 
 def average_among(names: list[str], values: Array) -> int | None:

@@ -6,7 +6,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping
 from pathlib import Path
-from typing import NoReturn, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from air_solver.errors import InputError
 from air_solver.files.tables import cells
 from air_solver.files.tables.body import UNHEADED, Body
 from air_solver.files.tables.header import NAME_HEADINGS, find_header
-from air_solver.files.tables.sheets import Sheet, TextSheet, worksheet
+from air_solver.files.tables.sheets import Sheet, TextSheet, frame_sheet, worksheet
+from air_solver.labels import shown
 
 WORKBOOKS = (".xlsx", ".xlsm")
 TEXT_TABLES = (".csv", ".tsv", ".tab", ".txt", "")
@@ -166,6 +167,28 @@ class Table:
                 self.refuse(column.index(cell), j, str(error))
         return np.fromiter(map(parsed.__getitem__, column), float, len(column))
 
+    def whole_numbers(self, j: int) -> Array:
+        """A column of counts or ids."""
+        values = self.numbers(j)
+        wrong = (values != np.floor(values)) | (values < 0) | (values > 2**53)
+        if wrong.any():
+            i = int(wrong.argmax())
+            self.refuse(i, j, f"{self.text(j)[i].strip()} is not a whole number from 0 up.")
+        return values.astype(np.int64)
+
+    def each(self, j: int, read: Callable[[str], Any]) -> list[Any]:
+        """What `read` makes of each cell, of which none may be empty. It sees a spelling once."""
+        column = self.text(j)
+        meanings = dict.fromkeys(column)
+        for text in meanings:
+            try:
+                if not text.strip():
+                    raise InputError("the cell is empty. Fill it in, or leave out the row.")
+                meanings[text] = read(text)
+            except InputError as error:
+                self.refuse(column.index(text), j, str(error))
+        return list(map(meanings.__getitem__, column))
+
     def probabilities(self, j: int, advice: Callable[[Self, int], str] | None = None) -> Array:
         """A column of numbers from 0 to 1. If it is not one, `advice` adds to the message."""
         values = self.numbers(j)
@@ -204,7 +227,7 @@ def as_list(values: object) -> list[object]:
 
 
 def read_table(
-    path: str | os.PathLike[str],
+    path: Any,
     known: Container[str],
     *,
     sheet: str | None = None,
@@ -213,15 +236,22 @@ def read_table(
     where: Mapping[str, object] | None = None,
     skip_columns: Iterable[str] | None = None,
 ) -> Table:
-    """The table in a text file or a workbook. A `known` heading marks its header."""
-    path = Path(path).expanduser()
+    """The table in a text file, a workbook or a DataFrame. A `known` heading marks its header."""
+    framed = hasattr(path, "to_csv")
+    if not (framed or isinstance(path, str | os.PathLike)):
+        raise InputError(f"Expected the path of a table, or a DataFrame, not {shown(path)}.")
+    path = path if framed else Path(path).expanduser()
     if decimal is not None:
         checks.choice(decimal, "decimal", (".", ","))
     if not isinstance(where, Mapping | None):
         raise InputError(
             f'where must map columns to values, like {{"Rate": "DLT"}}, not {where!r}.'
         )
-    if path.suffix.lower() in WORKBOOKS:
+    if framed:
+        if sheet or encoding:
+            raise InputError("A DataFrame has no sheets, and no encoding to name.")
+        table = Table(frame_sheet(path), known, decimal or ".")
+    elif path.suffix.lower() in WORKBOOKS:
         if encoding is not None:
             raise InputError(f"{path} is a workbook, so it has no encoding to name.")
         table = Table(worksheet(path, sheet), known, decimal)

@@ -30,6 +30,7 @@ class ArmsGame(NamedTuple):
 
     low: Array
     high: Array
+    payoff: Array  # of a success
     allowed: Array
     floor: Array  # the least probability of each arm; a floor that sums to 1 pins the policy
     log_reference: Array  # (K + 1,), normalised; -inf leaves an index out
@@ -37,13 +38,15 @@ class ArmsGame(NamedTuple):
     advice: Array  # and its comparator
 
     @classmethod
-    def open(cls, low: Array, high: Array) -> "ArmsGame":
+    def open(cls, low: Array, high: Array, payoff: Array) -> "ArmsGame":
         """The game with a free policy and no forecast, whose reference is yet to be written."""
         count = len(low)
         floor, advice = np.zeros((2, count))
         log_reference = np.full(count + 1, -np.inf)
         allowed, middle = np.ones(count, np.bool_), (low + high) / 2
-        return cls(low.copy(), high.copy(), allowed, floor, log_reference, middle, advice)
+        return cls(
+            low.copy(), high.copy(), payoff.copy(), allowed, floor, log_reference, middle, advice
+        )
 
 
 @part
@@ -112,15 +115,16 @@ def _upper(game: ArmsGame, eta: float, strategies: ArmsStrategies) -> float:
     count, shared, foreseen = len(policy), 0.0, 0.0
     for a in range(count):
         as_other = as_comparator = -math.inf
+        pay = game.payoff[a]
         for rate in (game.low[a], game.high[a]):
-            value = -policy[a] * (rate + _mean_tilt(tilt, a, OTHER, rate) / eta)
-            own = rate - policy[a] * _mean_tilt(tilt, a, OWN, rate) / eta
+            value = -policy[a] * (pay * rate + _mean_tilt(tilt, a, OTHER, rate) / eta)
+            own = pay * rate - policy[a] * _mean_tilt(tilt, a, OWN, rate) / eta
             as_other, as_comparator = max(as_other, value), max(as_comparator, value + own)
         shared += as_other
         values[a] = as_comparator - as_other
         rate = game.forecast[a]
         score = (_mean_tilt(tilt, a, OTHER, rate) + _mean_tilt(tilt, a, FORECAST, rate)) / eta
-        foreseen += game.advice[a] * rate - policy[a] * (rate + score)
+        foreseen += game.advice[a] * pay * rate - policy[a] * (pay * rate + score)
     values[count], upper = foreseen - shared, -math.inf
     for s in range(count + 1):
         values[s] += shared - drift[s] / eta
@@ -147,9 +151,10 @@ def _lower(game: ArmsGame, eta: float, strategies: ArmsStrategies) -> float:
             information = _information(rest, other, -lift)
             information += _information(weights[a], own, own - other - lift)
             information += _information(weights[count], foreseen, foreseen - other - lift)
-            worth = other + lift + information / eta
-            lower += weights[a] * (own - drift[a] / eta) - game.floor[a] * worth
-            lower += weights[count] * game.advice[a] * foreseen
+            pay = game.payoff[a]
+            worth = pay * (other + lift) + information / eta
+            lower += weights[a] * (pay * own - drift[a] / eta) - game.floor[a] * worth
+            lower += weights[count] * game.advice[a] * pay * foreseen
             free, best = free - game.floor[a], max(best, worth)
     return lower - weights[count] * drift[count] / eta - free * best
 

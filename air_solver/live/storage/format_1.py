@@ -112,9 +112,9 @@ def read_log(connection: sqlite3.Connection, models: Models, learner: Learner, t
     batches = map(range, firsts, [*firsts[1:], ids.stop])
     log.recorded = [Event("asked", None, batch) for batch in batches]
     log.recorded += [Event("migrated", None, ids)] * bool(ids)
-    waiting = set(log.pending(tally.asked))
+    waiting = set(np.flatnonzero(rows["stage"] == PENDING) + 1)
     for id, checksum, data in connection.execute("SELECT * FROM pending ORDER BY id"):
-        batch, action, *_ = log.get(id)
+        batch, _, action, *_ = log.get(id)
         if id not in waiting or checksum != zlib.crc32(
             data, zlib.crc32(struct.pack("<qq", id, action))
         ):
@@ -137,7 +137,8 @@ def _row(number: int, row: Any) -> tuple[Any, ...]:
     sound = stage in STAGES and (outcome is None) == (stage in ("pending", "dropped"))
     if not (sound and 1 <= batch <= id and 0 <= action < 2**31 and 0 < probability <= 1 + 1e-9):
         raise Damage(f"decision {id} is not as it was written")
-    return batch, action, probability, STAGES.index(stage), np.nan if outcome is None else outcome
+    told = np.nan if outcome is None else outcome
+    return batch, 0, action, probability, np.nan, STAGES.index(stage), told
 
 
 def _compare(rows: Array, tally: Tally, finite: bool) -> None:

@@ -21,13 +21,17 @@ _COLUMNS = {
     "setup": "name TEXT PRIMARY KEY, value",
     "snapshot": "name TEXT PRIMARY KEY, value",
     "events": "number INTEGER PRIMARY KEY, kind TEXT, time REAL, first INTEGER, count INTEGER, "
-    "details TEXT, members BLOB, numbers BLOB",
+    "label TEXT, members BLOB, numbers BLOB",
     "decisions": "page INTEGER PRIMARY KEY, pending INTEGER, rows BLOB",
-    "memos": "batch INTEGER PRIMARY KEY, waiting INTEGER, shared BLOB, changes BLOB",
+    "memos": "batch INTEGER PRIMARY KEY, waiting INTEGER, closed INTEGER, shared BLOB, "
+    "changes BLOB",
 }
 SCHEMA = (
     *(f"CREATE TABLE {name} ({columns}, checksum INTEGER)" for name, columns in _COLUMNS.items()),
     "CREATE INDEX waiting ON decisions (page) WHERE pending > 0",
+    "CREATE INDEX by_label ON events (label) WHERE label IS NOT NULL",
+    "CREATE INDEX labelled ON events (first) WHERE label IS NOT NULL",
+    "CREATE INDEX settled ON memos (closed) WHERE closed > 0",
     # Whoever changes the log moves this count, and only we copy it into the snapshot.
     "CREATE TABLE edits (count INTEGER)",
     *(
@@ -104,19 +108,22 @@ def _unpack(blob: bytes | None, dtype: Any) -> Any:
 
 
 def _event_row(number: int, event: Event) -> tuple[Any, ...]:
-    kind, time, ids, policy, allowed, outcomes = event
-    if isinstance(ids, range):
+    kind, time, ids, policy, allowed, outcomes, label = event
+    if outcomes is None and kind != "dropped":
         members, numbers = _pack(allowed, np.bool_), _pack(policy, "<f8")
     else:
         members, numbers = _pack(np.diff(ids, prepend=ids[0]), "<i8"), _pack(outcomes, "<f8")
-    return number, kind, time, int(ids[0]), len(ids), None, members, numbers
+    first, text = int(ids[0]) if len(ids) else 0, None if label is None else json.dumps(label)
+    return number, kind, time, first, len(ids), text, members, numbers
 
 
 def _event(row: Any) -> Event:
-    _, kind, time, first, count, _, members, numbers = row
-    if kind in ("asked", "migrated"):
-        ids = range(first, first + count)
-        return Event(kind, time, ids, _unpack(numbers, "<f8"), _unpack(members, np.bool_))
+    _, kind, time, first, count, label, members, numbers = row
+    if kind in ("asked", "migrated", "added", "retired"):
+        plan = _unpack(numbers, "<f8"), _unpack(members, np.bool_)
+        return Event(
+            kind, time, range(first, first + count), *plan, None, label and json.loads(label)
+        )
     outcomes = None if numbers is None else _unpack(numbers, "<f8").tolist()
     return Event(kind, time, (first + _unpack(members, "<i8").cumsum()).tolist(), outcomes=outcomes)
 
@@ -125,11 +132,13 @@ def _memos_row(batch: int, memos: Memos) -> tuple[Any, ...]:
     changes = [np.zeros(0, _CHANGE)]
     for action, (places, values) in memos.changes.items():
         changes.append(np.rec.fromarrays([np.full(len(places), action), places, values], _CHANGE))
-    return batch, memos.waiting, _pack(memos.shared, "<f8"), _pack(np.hstack(changes), _CHANGE)
+    blobs = _pack(memos.shared, "<f8"), _pack(np.hstack(changes), _CHANGE)
+    return batch, memos.waiting, memos.closed, *blobs
 
 
 def _memos(row: Any) -> Memos:
-    memos, changes = Memos(_unpack(row[2], "<f8"), row[1]), _unpack(row[3], _CHANGE)
+    memos, changes = Memos(_unpack(row[3], "<f8"), row[1]), _unpack(row[4], _CHANGE)
+    memos.closed = row[2]
     for part in np.split(changes, np.flatnonzero(np.diff(changes["action"])) + 1):
         if len(part):
             memos.changes[int(part["action"][0])] = part["place"], part["value"]
@@ -151,8 +160,11 @@ def write_log(connection: sqlite3.Connection, log: Log, events: int) -> int:
 class StoredLog(Log):
     """The log in a file. Only what a call touches comes into memory."""
 
-    def __init__(self, connection: sqlite3.Connection, asked: int, events: int) -> None:
+    def __init__(
+        self, connection: sqlite3.Connection, asked: int, events: int, closed: int
+    ) -> None:
         super().__init__()
+        self.closed = closed
         self._connection, self._pages, self._events = connection, -(-asked // PAGE), events
 
     def _row(self, table: str, key: str, value: int) -> Any:
@@ -170,9 +182,28 @@ class StoredLog(Log):
             self.memos[batch] = _memos(self._row("memos", "batch", batch))
         return self.memos[batch]
 
-    def forget(self, batch: int) -> None:
-        super().forget(batch)
-        self._connection.execute("DELETE FROM memos WHERE batch = ?", (batch,))
+    def kept_memos(self, batch: int) -> Memos | None:
+        found = self._connection.execute("SELECT 1 FROM memos WHERE batch = ?", (batch,)).fetchone()
+        return found and self.memos_of(batch)
+
+    def all_memos(self) -> dict[int, Memos]:
+        stored = {row[0]: _memos(row) for row in _select(self._connection, "memos")}
+        self.memos = stored | self.memos
+        return self.memos
+
+    def _forget(self, kept: int) -> None:
+        query = "DELETE FROM memos WHERE closed > 0 AND closed <= ?"
+        self._connection.execute(query, (self.closed - kept,))
+
+    def _asked(self, column: str, value: object) -> Event | None:
+        condition = f"WHERE label IS NOT NULL AND {column} = ? AND kind = 'asked'"
+        return next(map(_event, _select(self._connection, "events", condition, value)), None)
+
+    def asked_with(self, key: str) -> Event | None:
+        return self._asked("label", json.dumps(key))
+
+    def key_of(self, batch: int) -> str | None:
+        return (asked := self._asked("first", batch)) and asked.label
 
     def events(self) -> list[Event]:
         rows = list(_select(self._connection, "events", "ORDER BY number"))

@@ -99,6 +99,13 @@ class _ImportanceWeighted(FlooredRule):
             estimates, np.zeros(1), losses, tsallis, reduced, excess, baselines, floor
         )
 
+    def memo_gaps(self, state: ImportanceState) -> list[tuple[int, float]]:
+        return [(len(state.estimates), 0.0)] * state.reduced
+
+    def welcome(self, state: ImportanceState) -> None:
+        """With no losses it would take every decision, so it starts level with the leader."""
+        state.estimates[-1] = state.estimates[:-1].min()
+
     @property
     def guarantee(self) -> Guarantee:
         return self._unless_floored("adversarial")

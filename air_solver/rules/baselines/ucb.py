@@ -1,6 +1,7 @@
 """Rules that play the action with the highest average reward, plus a bonus or not."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -57,6 +58,11 @@ class _ByAverages(FlooredRule):
         return AveragesState(
             Moments.empty(count), payoffs, float(self.exploration), scales, *scratch
         )
+
+    def inform(self, state: AveragesState, lessons: Sequence[Feedback]) -> int:
+        for lesson in lessons:
+            state.update(lesson, np.zeros(0))
+        return 0
 
 
 @dataclass(frozen=True)

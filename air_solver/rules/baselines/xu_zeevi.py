@@ -38,13 +38,10 @@ class XuZeeviState(NamedTuple):
             shift = eta * (1 - chance) / chance
             # The posterior odds, with the common factor 1 - exp(-eta / p) cancelled.
             own, rest = -math.expm1(-eta), -math.expm1(-shift)
-            if feedback.outcome:
-                rest *= math.exp(-eta)
-            else:
-                own *= math.exp(-shift)
-            for a in range(len(weights)):
-                weights[a] *= own / chance if a == feedback.action else rest / (1 - chance)
-                weights[a] = max(weights[a], 1e-300)
+            log_odds = math.log(own * (1 - chance) / (rest * chance))
+            log_odds += eta * feedback.outcome - shift * (1 - feedback.outcome)
+            weights[feedback.action] *= math.exp(min(feedback.repeats * log_odds, 600.0))
+            weights[feedback.action] = max(weights[feedback.action], 1e-300)
             normalise_weights(weights)
             for a in range(len(weights)):
                 weights[a] = (1 - self.mixing) * weights[a] + self.mixing / len(weights)
@@ -79,6 +76,9 @@ class XuZeevi(FlooredRule):
     @property
     def name(self) -> str:
         return self._named("Xu-Zeevi")
+
+    def welcome(self, state: XuZeeviState) -> None:
+        state.weights[:] /= state.weights.sum()
 
     def weights(self, state: Any) -> tuple[str, Array] | None:
         return "action", state.weights.copy()

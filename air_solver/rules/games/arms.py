@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from air_solver.algebra.vectors import add_multiple, assign, dot
+from air_solver.algebra.vectors import add_multiple, assign
 from air_solver.arrays import Array
 from air_solver.bayes.posterior import Feedback, Forecast, Round
 from air_solver.bayes.ranges import Ranges
@@ -40,7 +40,8 @@ class ArmsRound(NamedTuple):
     @classmethod
     def of(cls, arms: IndependentArms, max_steps: int, has_forecast: bool) -> "ArmsRound":
         count, ranges = len(arms.actions), Ranges.of(arms.low, arms.high)
-        game = ArmsGame.open(arms.low, arms.high)._replace(low=ranges.low, high=ranges.high)
+        game = ArmsGame.open(arms.low, arms.high, arms.payoff)
+        game = game._replace(low=ranges.low, high=ranges.high)
         work = ArmsPoint.cold(count), ArmsSystem.empty(count), ArmsStrategies.empty(count)
         return cls(ranges, game, game.floor, game.log_reference, *work, max_steps, has_forecast)
 
@@ -67,7 +68,7 @@ class ArmsRound(NamedTuple):
     def foresee(self, forecast: Forecast, advice: Array) -> None:
         game = self.game
         assign(game.advice, advice)
-        for a, rate in enumerate(forecast.rewards):
+        for a, rate in enumerate(forecast.likelihood[:, 1]):
             margin = 1e-9 * (game.high[a] - game.low[a])
             game.forecast[a] = min(max(rate, game.low[a] + margin), game.high[a] - margin)
 
@@ -85,11 +86,12 @@ class ArmsRound(NamedTuple):
 
     def regret_of(self, weights: Array) -> float:
         game, rates, belief = self.game, self.strategies.rates, self.strategies.weights
-        gained, lost = belief[-1] * dot(game.advice, game.forecast), 0.0
-        for a in range(len(weights)):
-            rate = belief[a] * rates[a, OWN] + belief[-1] * game.forecast[a]
-            lost += weights[a] * (rate + (1 - belief[a] - belief[-1]) * rates[a, OTHER])
-            gained += belief[a] * rates[a, OWN]
+        gained = lost = 0.0
+        for a, pay in enumerate(game.payoff):
+            own, foreseen = belief[a] * rates[a, OWN], belief[-1] * game.forecast[a]
+            other = (1 - belief[a] - belief[-1]) * rates[a, OTHER]
+            lost += weights[a] * pay * (own + foreseen + other)
+            gained += pay * (own + game.advice[a] * foreseen)
         return weights.sum() * gained - lost
 
     def swing(self, eta: float, upper: float, decisions: float) -> float:
@@ -140,6 +142,10 @@ class ArmsRound(NamedTuple):
             own = tilts[OWN] if s == feedback.action else 0.0
             own = tilts[FORECAST] if s == len(self.floor) else own
             scores[s] = memo[s] + tilts[OTHER] + own if memo[s] > -math.inf else 0.0
+
+    @in_python
+    def memo_gaps(self) -> list[tuple[int, float]]:
+        return [(len(self.floor), -math.inf)]
 
     @in_python
     def weights(self) -> tuple[str, Array]:

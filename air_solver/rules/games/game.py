@@ -81,6 +81,9 @@ class RoundGame(Protocol):
     def score(self, feedback: Feedback, memo: Array, scores: Array) -> None:
         """Write the outcome's score for each index."""
 
+    def memo_gaps(self) -> list[tuple[int, float]]:
+        """In Python: as `Rule.memo_gaps`."""
+
     def weights(self) -> tuple[str, Array]:
         """In Python: what the indices are, and the reference over them."""
 

@@ -138,6 +138,15 @@ class ListedRound(NamedTuple):
         assign(scores, memo[int(feedback.outcome) * len(scores) :])
 
     @in_python
+    def memo_gaps(self) -> list[tuple[int, float]]:
+        count, by_action = (
+            len(self.log_reference),
+            self.pairs.kind not in (games.BY_MODEL, games.LISTED),
+        )
+        rows = self.pairs.outcomes * (by_action or len(self.rewards) > self.pairs.full > 0)
+        return [(o * count + len(self.floor), 0.0) for o in range(rows)]
+
+    @in_python
     def weights(self) -> tuple[str, Array]:
         pairs, weights = self.pairs, np.exp(self.log_reference)
         if pairs.kind == games.BY_MODEL:

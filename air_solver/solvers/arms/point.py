@@ -35,7 +35,7 @@ class Extent(NamedTuple):
     """The size of a game, over its allowed arms."""
 
     arms: int
-    base: float  # the least rate
+    base: float  # the least mean reward
     span: float  # from there to the greatest
     free: float  # the probability that the floor leaves
 
@@ -51,11 +51,12 @@ class Rate(NamedTuple):
 
 @step
 def extent_of(game: ArmsGame) -> Extent:
-    arms, base, top, free = 0, 1.0, 0.0, 1.0
+    arms, base, top, free = 0, math.inf, 0.0, 1.0
     for a in range(len(game.low)):
         if game.allowed[a]:
             arms, free = arms + 1, free - game.floor[a]
-            base, top = min(base, game.low[a]), max(top, game.high[a])
+            base = min(base, game.payoff[a] * game.low[a])
+            top = max(top, game.payoff[a] * game.high[a])
     return Extent(arms, base, top - base, free if free > 1e-12 else 0.0)
 
 

@@ -1,6 +1,6 @@
 """The objective on independent arms, and its Newton system: a block per arm, and a border of three.
 
-With w the weights, v an arm's own rate, W its mean rate and I its information about the index,
+With w the weights, v an arm's own reward, W its mean reward and I its information about the index,
 
     AIR = sum of w v - gamma KL(w, q) - sum of p (W + gamma I).
 
@@ -73,16 +73,18 @@ def evaluate_arms(
         if not game.allowed[a]:
             continue
         own, other, foreseen, average = rates_of(game, point, a)
-        own_price, own_slope = _price(own, average, gamma)
-        other_price, other_slope = _price(other, average, gamma)
-        foreseen_price = _price(foreseen, average, gamma)[0] if foresight > 0 else 0.0
-        span, low = game.high[a] - game.low[a], game.low[a] - extent.base
+        pay = game.payoff[a]
+        own_price, own_slope = _price(own, average, pay, gamma)
+        other_price, other_slope = _price(other, average, pay, gamma)
+        foreseen_price = _price(foreseen, average, pay, gamma)[0] if foresight > 0 else 0.0
+        span, low = game.high[a] - game.low[a], pay * game.low[a] - extent.base
         chance = game.floor[a] + point.primal[a, ABOVE_FLOOR]
-        worth = low + average.height + foresight * foreseen_price
+        worth = low + pay * average.height + foresight * foreseen_price
         worth += weight_of(point, a) * own_price + rest_of(point, a) * other_price
-        by_own, by_other = 1 - chance * own_slope, -chance * other_slope
-        by_weight = low + own.height - chance * (own_price - other_price) - gamma * point.drift[a]
-        by_foresight += game.advice[a] * (low + foreseen.height)
+        by_own, by_other = pay - chance * own_slope, -chance * other_slope
+        by_weight = low + pay * own.height - chance * (own_price - other_price)
+        by_weight -= gamma * point.drift[a]
+        by_foresight += game.advice[a] * (low + pay * foreseen.height)
         by_foresight -= chance * (foreseen_price - other_price)
 
         gradient, rows = system.gradient[a], system.rows[a]
@@ -103,11 +105,11 @@ def evaluate_arms(
 
 
 @formula
-def _price(rate: Rate, average: Rate, gamma: float) -> tuple[float, float]:
+def _price(rate: Rate, average: Rate, pay: float, gamma: float) -> tuple[float, float]:
     """What mass at this rate adds to its arm's worth, and the slope of that in the rate."""
     failure, success = log_ratios(rate, average)
     divergence = rate.failure * failure + rate.success * success
-    return lead(rate, average) + gamma * divergence, 1 + gamma * (success - failure)
+    return pay * lead(rate, average) + gamma * divergence, pay + gamma * (success - failure)
 
 
 @step

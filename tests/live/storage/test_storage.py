@@ -129,7 +129,7 @@ def test_a_file_in_format_1_carries_on(tmp_path):
     agent = air.Agent.load(shutil.copy(HERE / "format-1.db", tmp_path))
     assert (agent.rule, agent.seed) == (air.AMS(solver=air.Newton(500)), 7)
     assert agent.models.rewards.tolist() == [[0.5, 0.25], [0.5, 0.75]]
-    assert agent.log(8) == [(8, 7, "unknown", 0.8752978554079137, "counted", "failure")]
+    assert agent.log(8)[0][:7] == (8, 7, "unknown", 0.8752978554079137, "counted", "failure", None)
     assert agent.status().headline == "AMS: 16 asked, 13 answered, 2 pending, 1 dropped"
     assert agent.status().certificate == pytest.approx(0.7277479523234558, rel=1e-12)
     assert agent.tell(agent.pending(), ["success", "success"]) == 2

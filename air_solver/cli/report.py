@@ -1,0 +1,67 @@
+"""`air-solver report`: the verdict on a finished test."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import click
+
+from air_solver.cli.common import Command, check_outputs, json_option, say, show_json, show_table
+from air_solver.cli.file_options import RESULTS, file_options
+from air_solver.files.results.typed import typed_number
+from air_solver.live.reports import report as reports
+
+
+def report_options(command: Command) -> Command:
+    level = click.FloatRange(0, 1, min_open=True, max_open=True)
+    path = click.Path(dir_okay=False, path_type=Path)
+    command = click.option("--plot", type=path, help="Save the rates and the traffic over time.")(
+        json_option(command)
+    )
+    return click.option("--confidence", type=level, default=0.95, show_default=True)(command)
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False))
+@click.option(
+    "--payoff", "pays", multiple=True, metavar="ACTION=NUMBER", help="What a success pays; repeat."
+)
+@report_options
+@functools.partial(file_options, names=RESULTS)
+def report(
+    file: str,
+    pays: tuple[str, ...],
+    confidence: float,
+    plot: Path | None,
+    reading: dict[str, Any],
+    as_json: bool,
+) -> None:
+    """Say which action won a test, from its table of results.
+
+    FILE has a row per visitor, such as variant,converted, or counts, such as
+    day,variant,visitors,conversions. For a live experiment, use `air-solver live report`.
+    """
+    check_outputs(plot, None, [file])
+    pairs = (text.rpartition("=") for text in pays)
+    payoff = {action: typed_number(number, ".") for action, _, number in pairs} or None
+    show_report(reports.report(file, confidence, payoff=payoff, **reading), plot, as_json)
+
+
+def report_document(found: reports.Report) -> dict[str, Any]:
+    fields = {name: x for name, x in vars(found).items() if not name.startswith("_")}
+    return {"verdict": found.verdict} | fields
+
+
+def show_report(found: reports.Report, plot: Path | None, as_json: bool) -> None:
+    if plot is not None:
+        found.plot(plot)
+    if as_json:
+        show_json(report_document(found))
+        return
+    header, *rows = found.table()
+    show_table(header, rows)
+    if len(rows) < len(found.actions):
+        say(f"These are the likeliest of {len(found.actions):,} actions; --json has them all.")
+    say(found.verdict, style="bold")
+    for note in (*found.notes, *[f"Saved {plot}"] * (plot is not None)):
+        say(note)

@@ -1,0 +1,1 @@
+"""Tables of results: a row per visitor, or counts."""

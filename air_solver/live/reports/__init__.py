@@ -1,0 +1,1 @@
+"""Which action won: tests and intervals that hold however often one looks."""
