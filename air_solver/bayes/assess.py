@@ -61,7 +61,7 @@ def assess(bandit: Bandit, history: Iterable[tuple[Key, Any]] = ()) -> Assessmen
     everything, found = Round(np.ones(count, np.bool_)), Standings.empty(count)
     posterior.look_ahead(everything)
     posterior.weigh(everything, found)
-    variance = found.information * posterior.noise * posterior.top**2
+    variance = found.information * posterior.noise * getattr(posterior, "top", 1) ** 2
     if bandit.outcomes:
         posterior = posterior._replace(by_variance=False, weighed=0 * posterior.weighed)
         posterior.look_ahead(everything)

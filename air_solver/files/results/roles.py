@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 from air_solver import checks
 from air_solver.errors import InputError
-from air_solver.files.tables.header import SIZE_HEADINGS
+from air_solver.files.tables import cells
+from air_solver.files.tables.header import NAME_HEADINGS, SIZE_HEADINGS
 from air_solver.files.tables.table import Table
 
 PRICE_HEADINGS = ("price", "price point", "price shown", "bid")
@@ -76,5 +77,6 @@ def find_roles(table: Table, headings: Mapping[str, str] | None) -> dict[str, li
 def looks_like_results(table: Table) -> bool:
     """Whether its headings are those of a log, where hypotheses or rates were expected."""
     found = find_roles(table, None)
-    listed = {"hypothesis", "hypotheses", "probability"} & set(table.keys)
-    return bool(found["action"] and found["outcome"]) and not listed
+    if not (found["action"] and found["outcome"]) or NAME_HEADINGS.intersection(table.keys):
+        return False
+    return not any(cells.is_fraction(row[found["outcome"][0]]) for row in table.sample)

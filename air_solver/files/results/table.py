@@ -75,7 +75,7 @@ class Results:
             )
             for x in (True, False)
         )
-        return f"The columns read are {used}" + (f"; those left out are {rest}." if rest else ".")
+        return f"Columns read: {used}." + (f" Left out: {rest}." if rest else "")
 
     @property
     def priced(self) -> bool:

@@ -9,7 +9,7 @@ from air_solver.arrays import Array
 from air_solver.live.reports.trials import Trial
 from air_solver.output.figures import COLOURS, FilePath, Plot, finish, literal, panels
 
-MOST_POINTS = 30
+STRETCHES = 30
 FEWEST_PLAYS = 20
 """A rate from fewer would show only its noise."""
 
@@ -19,7 +19,7 @@ def plot_trial(
 ) -> Plot:
     """With no `values`, the rewards were not seen, and only the traffic is drawn."""
     tallies, count = trial.tallies, len(trial.active)
-    rows, told = trial.coarse(tallies.times.sum() / MOST_POINTS), ~np.isnan(tallies.outcome)
+    rows, told = trial.coarse(tallies.times.sum() / STRETCHES), ~np.isnan(tallies.outcome)
     plays = tallies.summed(rows, told, count)
     edges = np.r_[0, plays.sum(1).cumsum()]
     shown = np.sort(np.argsort(-plays.sum(0), kind="stable")[: len(COLOURS)])

@@ -100,11 +100,18 @@ def decode(encoded: bytes | str) -> Any:
 
 
 def _pack(values: Any, dtype: Any) -> bytes | None:
-    return None if values is None else zlib.compress(np.asarray(values, dtype).tobytes(), 1, -15)
+    """Every item's first byte, then every item's second, and so on, which deflates better."""
+    if values is None:
+        return None
+    items = np.ascontiguousarray(values, dtype)
+    return zlib.compress(items.view(np.uint8).reshape(-1, items.itemsize).T.tobytes(), 1, -15)
 
 
 def _unpack(blob: bytes | None, dtype: Any) -> Any:
-    return None if blob is None else np.frombuffer(zlib.decompress(blob, -15), dtype).copy()
+    if blob is None:
+        return None
+    planes = np.frombuffer(zlib.decompress(blob, -15), np.uint8)
+    return planes.reshape(np.dtype(dtype).itemsize, -1).T.flatten().view(dtype)
 
 
 def _event_row(number: int, event: Event) -> tuple[Any, ...]:

@@ -98,7 +98,7 @@ def test_means_are_matched_by_their_headings(table):
         ("day,A,B,Average\n1,.1,.2,.15\n2,.3,.2,.25", "no action's name"),
         ("day,A,B\n2,.1,.2\n1,.3,.2", "comes before"),
         ("date,A,B\n2030-02-01,.1,.2\n2030-01-31,.3,.2", "comes before"),
-        ("day,arm,visitors,conversions\n1,A,200,20\n1,B,210,10", "no action's name"),
+        ("day,arm,visitors,rate\n1,A,200,.1\n1,B,210,.2", "no action's name"),
     ],
 )
 def test_a_table_that_is_not_one_of_means_is_refused(table, text, message):
