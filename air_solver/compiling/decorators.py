@@ -22,6 +22,9 @@ _compile: Any = functools.partial(
     numba.njit, error_model="numpy", fastmath={"contract", "nsz"}, no_cfunc_wrapper=True
 )
 
+_DEFAULTS = {"_nrt": False, "forceinline": False}
+"""Left unsaid, each would be inherited from whichever function first calls this one."""
+
 if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
     raise ImportError("air-solver's kernels run only when compiled: unset NUMBA_DISABLE_JIT.")
 
@@ -31,7 +34,7 @@ class Compiled:
 
     def __init__(self, function: Callable[..., Any], piece: bool = True, **options: Any) -> None:
         functools.update_wrapper(self, function)
-        self.function, self._piece, self._options = function, piece, {"_nrt": False} | options
+        self.function, self._piece, self._options = function, piece, _DEFAULTS | options
         if is_ours(function.__module__):  # a user's code may print, or raise, as in plain Numba
             self._options["pipeline_class"] = Compiler
 
