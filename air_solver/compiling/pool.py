@@ -4,6 +4,7 @@ Numba's own arrays count references, which parts do not. These are filled in thr
 `populate_array`.
 """
 
+import mmap
 from typing import Any
 
 from llvmlite import ir
@@ -18,9 +19,17 @@ _pool = types.CPointer(types.voidptr)
 """It points to the latest block, and each block starts with the address of the one before."""
 
 
-def _call(builder: Any, name: str, result: Any, argument: Any) -> Any:
-    kind = ir.FunctionType(result, [argument.type])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [argument])
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _ask_for_huge_pages(builder: Any, block: Any, size: Any) -> None:
+    """As NumPy does. Faults on small pages would take a third of a very large solve."""
+    with cgutils.if_unlikely(builder, builder.icmp_signed(">", size, _SIZE(2**22))):
+        page = builder.and_(builder.ptrtoint(block, _SIZE), _SIZE(-mmap.PAGESIZE))
+        advice = cgutils.int32_t(mmap.MADV_HUGEPAGE)
+        _call(builder, "madvise", cgutils.int32_t, page, size, advice)
 
 
 @instruction
@@ -42,6 +51,8 @@ def _allocator(dtype: Any, cleared: bool = False) -> Any:
             block = _call(builder, "PyMem_RawMalloc", _ADDRESS, builder.add(strides[0], _SIZE(72)))
             with cgutils.if_unlikely(builder, cgutils.is_null(builder, block)):
                 context.call_conv.return_user_exc(builder, MemoryError, ())
+            if hasattr(mmap, "MADV_HUGEPAGE"):
+                _ask_for_huge_pages(builder, block, strides[0])
             builder.store(builder.load(arguments[0]), builder.bitcast(block, arguments[0].type))
             builder.store(block, arguments[0])
             # The data start at a cache line, so that no fetch of lanes straddles two.

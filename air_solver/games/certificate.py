@@ -29,8 +29,10 @@ from air_solver.games.terms import (
 
 
 @kernel
-def certify_listed(game: Game, strategies: Strategies, pinned_belief: bool) -> tuple[float, float]:
-    """(lower, upper), for strategies that are distributions."""
+def certify_listed(
+    game: Game, strategies: Strategies, pinned_belief: bool, tight: bool
+) -> tuple[float, float]:
+    """(lower, upper), for strategies that are distributions. `tight` also improves the update."""
     policy, belief, log_posterior = strategies
     pool, shape = new_pool(), log_posterior.shape
     joint, exact = reals(pool, shape), reals(pool, shape)
@@ -45,30 +47,28 @@ def certify_listed(game: Game, strategies: Strategies, pinned_belief: bool) -> t
     elif _can_be_surprised(game, policy, log_posterior):
         upper = math.inf
     else:
-        upper = best_responses(pool, game, strategies, 1)[0]
+        upper, response = best_responses(pool, game, strategies, 1)
+        if tight and game.gamma > 0:
+            _tighten(game, upper, response.values[0], log_posterior)
     release(pool)
     return in_order(lower, upper, 2e-15 * game.gamma)
 
 
-@kernel
-def tighten(game: Game, strategies: Strategies) -> None:
+@step
+def _tighten(game: Game, upper: float, values: Array, log_posterior: Array) -> None:
     """Lower each index's posterior until its best pair just attains the upper bound.
 
     Within tolerance a solver may give an index of negligible reference a score that is nearly
     all slack. One such score is harmless, but late feedback adds up many of them. The upper
     bound can only fall, as the posterior is scaled up again to sum to 1.
     """
-    pool = new_pool()
-    upper, response = best_responses(pool, game, strategies, 1)
-    log_posterior = strategies.log_posterior
     indices, cells = log_posterior.shape
     for s in range(indices):
-        slack = upper - response.values[0, s] if count_pairs(game, s) else 0.0
+        slack = upper - values[s] if count_pairs(game, s) else 0.0
         for d in range(cells if slack < math.inf else 0):
             log_posterior[s, d] -= slack / game.gamma
     for d in range(cells):
         log_normalise(log_posterior[:, d])
-    release(pool)
 
 
 @routine

@@ -63,8 +63,8 @@ class ListedSolution(Solution):
     def __init__(self, problem: Problem, strategies: Strategies, steps: int = 0) -> None:
         self.problem, self.policy, self.steps = problem, strategies.policy, steps
         self._strategies = strategies
-        self.lower, self.upper = for_games(certify_listed, False)(
-            problem.game, strategies, problem.belief is not None
+        self.lower, self.upper = for_games(certify_listed, False, False)(
+            problem.game, strategies, problem.belief is not None, False
         )
 
     def worst_case(self) -> list[dict[str, Any]]:

@@ -68,13 +68,14 @@ class Study:
 
     def states(self) -> Iterator[Any]:
         """A fresh state for each run. That of many contexts is slow to build, so it is reset."""
-        learner = Learner(self.rule, self.models)
-        reusable = self.models.contexts and learner.memory and is_compiled(learner.state)
-        fresh = learner.save() if reusable else {}
-        yield learner.state
+        if self.models.contexts:
+            learner = Learner(self.rule, self.models)
+            fresh = learner.save() if is_compiled(learner.state) else {}
+            while fresh:
+                yield learner.state
+                learner.restore(fresh)
         while True:
-            learner.restore(fresh)
-            yield learner.state if reusable else self.player.start(self.models)
+            yield self.player.start(self.models)
 
     def worlds(self) -> Worlds:
         return self.truth.worlds(source_of(self.models), self.horizon)

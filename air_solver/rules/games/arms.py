@@ -114,7 +114,7 @@ class ArmsRound(NamedTuple):
         return largest
 
     def write_scores(self, action: int, eta: float, upper: float, memo: Array) -> None:
-        """Each drift is lowered until its index attains the upper bound, as `tighten` does."""
+        """Each drift is lowered until its index attains the upper bound, as on a listed class."""
         _, drift, _, tilt, _, values = self.strategies
         for s in range(len(drift)):
             live = self.log_reference[s] > -math.inf

@@ -8,7 +8,7 @@ import numpy as np
 from air_solver.algebra.vectors import assign, dot
 from air_solver.arrays import Array
 from air_solver.compiling.parts import Kept, part
-from air_solver.games.certificate import certify_listed, tighten
+from air_solver.games.certificate import certify_listed
 from air_solver.games.game import Belief, Game, Pairs, Strategies, count_room
 from air_solver.games.terms import span
 from air_solver.solvers.solver import Solver
@@ -36,10 +36,8 @@ class Saddle(NamedTuple):
             self.warm_policy[a] += game.floor[a] - self.warm_floor[a]
             self.warm_floor[a] = game.floor[a]
         self.search.run(game, strategies, tol, bool(self.warm_belief.starts[-1] > 0))
-        if game.gamma > 0:
-            tighten(game, strategies)
         assign(policy, strategies.policy)
-        return certify_listed(game, strategies, False)
+        return certify_listed(game, strategies, False, True)
 
     def regret_of(self, weights: Array, gaps: Array, comparator: Array) -> float:
         """What playing the actions with these weights loses, under the belief."""

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from air_solver.compiling.parts import part
-from air_solver.games.game import Game, Pairs, Strategies, most_members
+from air_solver.games.game import BY_MODEL, Game, Pairs, Strategies, most_members
 from air_solver.solvers.newton.driver import find_saddle
+from air_solver.solvers.newton.sampling import sampled
 from air_solver.solvers.newton.sifting import sifted
 from air_solver.solvers.newton.working_set import PAIRS_PER_RANK
 from air_solver.solvers.solver import CompiledSolver, Search
@@ -33,6 +34,8 @@ class Newton(CompiledSolver):
 
     def prepare(self, pairs: Pairs) -> Search:
         search, limit = super().prepare(pairs), self.pairs_per_index(pairs)
+        if pairs.kind == BY_MODEL and len(pairs.gaps) > 500 * pairs.rank:
+            return sampled(search)
         return sifted(search, 4 * limit) if most_members(pairs) > 50 * limit else search
 
     def memory(self, pairs: Pairs, capacity: int) -> float:

@@ -108,10 +108,11 @@ def _attempt(
         priced = not complete and (not warm or count >= 2 or gap <= tol or count == steps)
         if priced:
             gap = price_outsiders(game, point, inference, response) - lower
-        if (priced or complete) and gap < best:
+        last = gap <= _GOAL * tol or count == steps or not inner_gap < math.inf
+        if (priced or complete) and gap < best and (last or careful or not warm):
             best = gap
             _publish(point, inference, strategies)
-        if gap <= _GOAL * tol or count == steps or not inner_gap < math.inf:
+        if last:
             break
         if age == 0 and warm:
             loosen(game, point, lower, tol)
@@ -148,7 +149,7 @@ def _appetite(game: Game, workspace: Workspace, careful: bool) -> tuple[int, int
         return 2 * rank, 3 * rank, 2 * rank
     # The dearer pricing is beside a step, the more pairs it should bring.
     share = min(0.2 + workspace.all_pairs / (400 * len(workspace.point.primal)), 0.6)
-    return 3 * rank // 4, 1 + int(share * rank), 0
+    return min(3 * rank // 4, 6 + rank // 8), 1 + int(share * min(rank, 15 + rank // 3)), 0
 
 
 @step

@@ -127,6 +127,9 @@ def _add_block(game: Game, point: Point, metric: Array, system: System, s: int, 
     """Add F diag(metric) F' for index s, whose pair j owns column j + shift."""
     columns, weights, possible = system.columns, system.weights, system.possible
     start, end = point.starts[s], point.starts[s + 1]
+    if game.pairs.outcomes == 2:
+        _add_binary_block(game, point, metric, system, s, shift)
+        return
     for i in range(len(possible)):
         clear(columns, i, start + shift)
         weights[i] = -metric[np.uintp(possible[i])]
@@ -135,6 +138,31 @@ def _add_block(game: Game, point: Point, metric: Array, system: System, s: int, 
         for i in range(len(possible)):
             columns[i, column] = likelihood[np.uintp(possible[i])]
     _subtract_gram(system, start, end, shift, len(possible))
+
+
+@formula
+def _add_binary_block(
+    game: Game, point: Point, metric: Array, system: System, s: int, shift: int
+) -> None:
+    """With two outcomes it takes half the terms: as f + g = 1, and with t = x + y,
+
+        x f f' + y g g' = (x f - y g) (x f' - y g') / t + x y / t.
+    """
+    columns, weights, actions = system.columns, system.weights, point.actions
+    start, end = point.starts[s], point.starts[s + 1]
+    weights[actions] = 0.0
+    for a in range(actions):
+        clear(columns, a, start + shift)
+        weights[a] = -(metric[2 * a] + metric[2 * a + 1] + 1e-300)
+        weights[actions] += metric[2 * a] / weights[a] * metric[2 * a + 1]
+        metric[2 * a], metric[2 * a + 1] = metric[2 * a] / weights[a], metric[2 * a + 1] / weights[a]
+    clear(columns, actions, start + shift)
+    for j in span(point.starts, s):
+        chances, column = game.pairs.likelihood[point.hypotheses[j]], np.uintp(j + shift)
+        for a in range(actions):
+            columns[a, column] = metric[2 * a] * chances[2 * a] - metric[2 * a + 1] * chances[2 * a + 1]
+        columns[actions, column] = 1.0
+    _subtract_gram(system, start, end, shift, actions + 1)
 
 
 @formula
