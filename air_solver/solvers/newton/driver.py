@@ -149,7 +149,7 @@ def _appetite(game: Game, workspace: Workspace, careful: bool) -> tuple[int, int
         return 2 * rank, 3 * rank, 2 * rank
     # The dearer pricing is beside a step, the more pairs it should bring.
     share = min(0.2 + workspace.all_pairs / (400 * len(workspace.point.primal)), 0.6)
-    return min(3 * rank // 4, 6 + rank // 8), 1 + int(share * min(rank, 15 + rank // 3)), 0
+    return 1 + int(1.7 * math.sqrt(rank)), 1 + int(share * min(rank, 40 + rank // 10)), 0
 
 
 @step
