@@ -31,7 +31,13 @@ from air_solver.solvers.arms.system import (
 )
 
 _WARM, _BOLD, _CAREFUL = range(3)
-_STEPS = (20, 40, 400)
+
+# For each attempt:
+_STEPS = (20, 60, 400)
+_FIRST_SLACK = (0.007, 10.0, 1.0)  # as a share of the gap
+_LEAST_AIM = (3e-5, 1e-2, 0.1)  # likewise
+_STOP = (0.965, 0.9, 1.0)  # how much of the way to zero a variable may go
+_SHORT = (0.002, 0.002, math.inf)  # a step that must stop before this is corrected
 
 
 @kernel
@@ -65,9 +71,9 @@ def find_strategies(
                     return lower, upper, taken
                 goal = max(goal / 2, tol / 64)  # rounding took the rest of the tolerance
             if age == 0:
-                _set_slacks(point, system, (0.007 if tactic == _WARM else 1.0) * gap / extent.arms)
+                _set_slacks(point, system, _FIRST_SLACK[tactic] * gap / extent.arms)
             factor_arms(game, 1 / eta, point, system)
-            _advance(game, extent, point, system, gap, goal, tactic == _CAREFUL)
+            _advance(game, extent, point, system, gap, goal, tactic)
             taken += 1
             if extent.arms > 1000:
                 check_interrupt()
@@ -100,14 +106,14 @@ def _advance(
     system: ArmsSystem,
     gap: float,
     goal: float,
-    careful: bool,
+    tactic: int,
 ) -> None:
     """Take one step, unless rounding has spoilt it."""
     _, _, vector, slack, target, move, slack_move = system
-    size = VARIABLES * extent.arms
+    size, careful = VARIABLES * extent.arms, tactic == _CAREFUL
     now = _complementarity(point, system, 0.0)
     # Aiming far below the gap would jam the point against the boundary.
-    least = max(min(now, (0.1 if careful else 3e-5) * gap), (0.2 if careful else 0.55) * goal)
+    least = max(min(now, _LEAST_AIM[tactic] * gap), (0.2 if careful else 0.55) * goal)
     aim, trust = 0.0 if careful else least / size, 0.0
     for corrected in range(2):
         for s in range(len(slack)):
@@ -116,7 +122,7 @@ def _advance(
         find_direction(game, extent, point, system)
         room = _room(point.primal, move)
         reach = min(room, _room(slack, slack_move))
-        if corrected or not (careful or reach < 0.002):
+        if corrected or reach >= _SHORT[tactic]:
             break
         reach = min(reach, 1.0)
         aim = max(now * min(_complementarity(point, system, reach) / now, 1.0) ** 3, least) / size
@@ -124,7 +130,7 @@ def _advance(
     if not abs(_complementarity(point, system, 1.0)) < math.inf:
         return
     length = min(1.0, 0.99 * reach if careful else 100 * room)
-    slack_length, stop = (length, 1.0) if careful else (1.0, 0.965)
+    slack_length, stop = (length, 1.0) if careful else (1.0, _STOP[tactic])
     for s in range(len(slack)):
         weight, growth = weight_of(point, s), length * vector[s, WEIGHT]
         for i in range(VARIABLES):
