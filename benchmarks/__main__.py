@@ -4,7 +4,17 @@ import os
 import subprocess
 import sys
 
-PARTS = ("solver", "scale", "simulation", "arms", "live", "files", "interfaces", "regret")
+PARTS = (
+    "solver",
+    "scale",
+    "simulation",
+    "arms",
+    "live",
+    "reports",
+    "files",
+    "interfaces",
+    "regret",
+)
 
 
 def main(parts: list[str]) -> int:

@@ -13,6 +13,7 @@ import air_solver as air
 
 HORIZON = 1_000
 IDS_TARGET, THOMPSON_TARGET = 50.0, 30.0
+GUARD_LIMIT = 2.0
 GROWTH_LIMIT = 1.5
 """How much more an arm may cost per round at 1,000 arms than at 100."""
 
@@ -85,14 +86,15 @@ def main() -> int:
 
     counts = (10, 100, 1000)
     print(f"\n{'µs per round':16}" + "".join(f"{f'K = {count:,}':>11}" for count in counts))
-    for rule in (air.AMS(), air.APS(), air.Thompson(), air.IDS()):
+    costs = {}
+    for rule in (air.Guarded(), air.AMS(), air.APS(), air.Thompson(), air.IDS()):
         plays = [ours(rule, generator.random(count), 1000 // count) for count in counts]
-        times = microseconds(*plays, repeats=3)
+        times = costs[rule.name] = microseconds(*plays, repeats=3)
         growth = times[2] / times[1] / 10
         verdict = f"   per arm {growth:.2f}x, limit {GROWTH_LIMIT:g}"
         print(f"{rule.name:16}" + "".join(f"{taken:11.1f}" for taken in times) + verdict)
         missed |= growth > GROWTH_LIMIT
-    return int(missed)
+    return int(missed or (np.divide(costs["Guarded"], costs["AMS"]) > GUARD_LIMIT).any())
 
 
 if __name__ == "__main__":

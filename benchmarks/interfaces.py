@@ -61,6 +61,21 @@ def saved(hypotheses: int, suffix: str = "csv", actions: int = 7) -> str:
     return path
 
 
+def logged(rows: int) -> str:
+    """A row per visitor, over thirty days."""
+    cells = np.column_stack(
+        [np.arange(rows) * 30 // rows, 5 + np.arange(rows) % 3, chances(rows) < 0.2]
+    )
+    np.savetxt(path := f"log-{rows}.csv", cells, "%d", ",", header="day,price,bought", comments="")
+    return path
+
+
+def segmented(contexts: int) -> str:
+    members = map(air.ModelClass.bernoulli, chances(contexts, 9, 3))
+    air.save(air.Contextual(dict(enumerate(members))), path := f"contexts-{contexts}.csv")
+    return path
+
+
 def on_class(name: str, small: int, large: int, call: Callable[..., object], *more: Any) -> Case:
     """`call(models, *more)`, as the list of hypotheses grows."""
     return Case(name, "hypotheses", small, large, lambda n: partial(call, bandit(n), *more))
@@ -118,6 +133,11 @@ def files() -> Iterator[Case]:
     yield Case("load, csv", "actions", 30, 3000, lambda k: partial(air.load, saved(5, actions=k)))
     yield Case("load, columns=", "actions", 30, 3000, chosen)
     yield Case("load_means", "rounds", 1000, 100_000, means)
+    yield Case("report", "rows", 3000, 300_000, lambda n: partial(air.report, logged(n)))
+    yield Case(
+        "load_means, results", "rows", 3000, 300_000, lambda n: partial(air.load_means, logged(n))
+    )
+    yield Case("load, contexts", "contexts", 10, 1000, lambda c: partial(air.load, segmented(c)))
 
 
 def games() -> Iterator[Case]:
@@ -127,6 +147,10 @@ def games() -> Iterator[Case]:
     def certify(n: int) -> Work:
         solution = air.solve(air.AIR(bandit(n), 0.3))
         return partial(air.certify, solution.problem, solution.policy, solution.belief)
+
+    def listed(count: int) -> Work:
+        indices = [air.Index(row / row.sum()) for row in chances(count, 7)]
+        return lambda: air.solve(air.AIR(bandit(70), 0.3, indices=indices))
 
     def allow(k: int) -> Work:
         arms = air.IndependentArms(k)
@@ -150,6 +174,7 @@ def games() -> Iterator[Case]:
         lambda k: partial(newton, air.IndependentArms(k)),
     )
     yield Case("AIR, allowed by label", "arms", 200, 20_000, allow)
+    yield Case("solve, own indices", "indices", 7, 700, listed)
     yield Case("certify", "hypotheses", 70, 7000, certify)
     yield on_class(
         "information_ratio", 700, 70_000, lambda m: air.information_ratio(m, flat(7), m.prior)
@@ -180,11 +205,20 @@ def episodes() -> Iterator[Case]:
         "Outcomes": lambda t: air.Outcomes(bandit(t).likelihood),
         "Switch": lambda t: air.Switch(),
         "Adversary": lambda t: air.Adversary(),
+        "Seasons": lambda t: air.Seasons(),
+        "a function": lambda t: lambda history, policy: len(history) % 700,
     }
     for name, truth in truths.items():
         yield Case(f"simulate, {name}", "rounds", 300, 30_000, partial(follow, truth))
     yield Case(
         "compare", "runs", 3, 30, lambda n: partial(air.compare, bandit(23), horizon=100, runs=n)
+    )
+    yield Case(
+        "Runs.regret_bound",
+        "runs",
+        30,
+        3000,
+        lambda n: air.simulate(air.AMS(), bandit(5, 2), None, 3, n).regret_bound,
     )
     yield Case("Comparison.plot", "runs", 3, 30, partial(report, "plot", "regret.png"))
     yield Case("Comparison.to_csv", "runs", 3, 30, partial(report, "to_csv", "regret.csv"))
@@ -205,11 +239,26 @@ def live() -> Iterator[Case]:
     def answer(n: int) -> object:
         return experiment(n)[0].tell(range(1, n + 1), [i % 7 == 0 for i in range(n)])
 
+    def settled(n: int) -> air.Agent:
+        (agent := experiment(n)[0]).expire(0)
+        return agent
+
+    def revise(n: int) -> object:
+        return settled(n).revise(range(1, n + 1), [i % 7 == 0 for i in range(n)])
+
     calls: dict[str, Callable[[int], Work]] = {
         "Agent, ask and tell a batch": partial(partial, answer),
         "Agent, ask and drop a batch": lambda n: lambda: experiment(n)[0].drop(range(1, n + 1)),
         "Agent.load": lambda n: partial(air.Agent.load, experiment(n)[1]),
         **{f"Agent.{method}": use(method) for method in ("ask", "status", "log", "pending")},
+        "Agent, ask and expire a batch": lambda n: lambda: experiment(n)[0].expire(0),
+        "Agent, ask, expire and revise": partial(partial, revise),
+        "Agent, ask and add an action": lambda n: lambda: experiment(n)[0].add("new"),
+        "Agent, with a history": lambda n: partial(
+            air.Agent, air.Guarded(), air.IndependentArms(["5", "6", "7"]), history=logged(n)
+        ),
+        "Agent.copy": use("copy"),
+        "Agent.report": lambda n: settled(n).report,
         "Agent.export": use("export", "log.csv"),
     }
     for name, prepare in calls.items():
@@ -260,11 +309,25 @@ def commands() -> Iterator[Case]:
     ):
         name = " ".join(itertools.takewhile(str.isalpha, line.replace("FILE", "-").split()))
         yield Case(f"air-solver {name}", "hypotheses", small, large, partial(on_file, line))
+    for line, make, unit, sizes in (
+        ("report FILE", logged, "rows", (3000, 300_000)),
+        ("live start new-{new}.db --history FILE", logged, "rows", (3000, 300_000)),
+        ("compare FILE --horizon 100 --runs 3 --jobs 1", segmented, "contexts", (3, 300)),
+    ):
+        name = " ".join(itertools.takewhile(str.isalpha, line.replace("FILE", "-").split()))
+        yield Case(
+            f"air-solver {name}",
+            unit,
+            *sizes,
+            lambda n, x=line, f=make: partial(command, x.replace("FILE", f(n))),
+        )
     for verb, rest in {
         "ask": "",
         "tell": "told.csv",
         "drop": "1",
         "status": "",
+        "report": "",
+        "expire": "--older-than 0s",
         "export": "",
     }.items():
         prepare = partial(on_experiment, f"live {verb} FILE {rest}")

@@ -14,6 +14,7 @@ import air_solver as air
 
 ROUNDS = 5_000
 RIVER_TARGET = 2.0
+BATCH_SECONDS, BATCH_MEGABYTES = 3, 50
 GROWTH_LIMIT = 1.25
 """How much dearer a call on the long log may seem, given the noise in timing a disk."""
 
@@ -58,6 +59,20 @@ def stored_agent(path: Path, models: air.ModelClass, decisions: int) -> air.Agen
     return air.Agent.load(path)
 
 
+def large_batch(path: Path, arms: int, size: int) -> bool:
+    agent = air.Agent(air.Guarded(), air.IndependentArms(arms), seed=0, storage=path)
+    twin = agent.copy()
+    twin.tell(twin.ask().id, 1)  # compiles
+    start = time.perf_counter()
+    batch = agent.ask(batch=size)
+    agent.tell(batch.id, counts={action: n // 20 for action, n in batch.sizes.items()})
+    seconds, megabytes = time.perf_counter() - start, path.stat().st_size / 1e6
+    print(
+        f"{size:,} on {arms:,} arms, asked and told by counts: {seconds:.1f} s, {megabytes:.1f} MB"
+    )
+    return seconds <= BATCH_SECONDS and megabytes <= BATCH_MEGABYTES
+
+
 def main() -> int:
     models = air.example("pricing")
     rates = dict(zip(models.actions, models.likelihood[12, :, 1].tolist(), strict=True))
@@ -71,10 +86,13 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         agents = [stored_agent(Path(folder, f"{n}.db"), models, n) for n in (10**3, 10**6)]
         short, long = median_times([our_round(x, rates) for x in agents], 10, time.perf_counter)
+        large = [
+            large_batch(Path(folder, f"{k}.db"), k, n) for k, n in ((5, 10**6), (3000, 300_000))
+        ]
     print(f"{'stored, after 1,000 decisions':34}{short * 1e6:9.1f} µs")
     growth = f"{long / short:.2f}x, limit {GROWTH_LIMIT:g}"
     print(f"{'stored, after 1,000,000':34}{long * 1e6:9.1f} µs  {growth}")
-    return int(river / ours < RIVER_TARGET or long / short > GROWTH_LIMIT)
+    return int(river / ours < RIVER_TARGET or long / short > GROWTH_LIMIT or not all(large))
 
 
 if __name__ == "__main__":

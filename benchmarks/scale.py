@@ -13,13 +13,13 @@ import numpy as np
 import air_solver as air
 from benchmarks.classes import arms, clock, corners, pose, prices, ratings
 
-GROWTH_LIMIT, MEMORY_LIMIT = 12, 5
-FIRST_SECONDS, CACHED_SECONDS = 30, 1.5
+GROWTH_LIMIT, MEMORY_LIMIT, MAIR_LIMIT = 12, 5, 5
+FIRST_SECONDS, CACHED_SECONDS = 17, 1.5
 
 
 def growth(rng: np.random.Generator) -> bool:
     print("| Class | Game | 10,000 | 100,000 | 1,000,000 | Growth | Memory over input |")
-    met = True
+    met, largest = True, {}
     for family, game in [(arms, "adversarial"), (prices, "stochastic"), (arms, "MAIR")]:
         times = []
         for n in (10**4, 10**5, 10**6):
@@ -36,7 +36,8 @@ def growth(rng: np.random.Generator) -> bool:
         factors = ", ".join(f"{factor:.1f}x" for factor in steps)
         print(f"| {family.__name__} | {game} | {cells} | {factors} | {memory:.1f}x |")
         met &= max(steps) <= GROWTH_LIMIT and memory <= MEMORY_LIMIT
-    return met
+        largest[game] = times[-1]
+    return met and largest["MAIR"] <= MAIR_LIMIT * largest["adversarial"]
 
 
 def shapes(rng: np.random.Generator) -> None:
@@ -46,6 +47,10 @@ def shapes(rng: np.random.Generator) -> None:
         "arms 1,000 × 100 × 2": pose(arms(rng, 1000, 100), "adversarial", rng),
         "MAIR, 20,000 × 10 × 2": pose(arms(rng, 20_000, 10), "MAIR", rng),
         "one-sparse, 10 × 1,023 × 2": pose(air.ModelClass.one_sparse(10), "stochastic", rng),
+        **{
+            f"{count:,} independent arms": pose(air.IndependentArms(count), "adversarial", rng)
+            for count in (1000, 10_000, 100_000)
+        },
     }.items():
         print(f"| {name} | {air.solve(problem).steps} | {clock(air.solve, problem):.2f} |")
 

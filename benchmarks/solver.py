@@ -11,7 +11,7 @@ from benchmarks import peer
 from benchmarks.classes import arms, clock, corners, pose, prices, ratings, signals
 
 TOL, ROUNDS = 1e-6, 200
-TARGETS = {"cold": (100, 25), "round": (400, 100)}  # geometric mean, worst case
+TARGETS = {"cold": (200, 40), "round": (800, 150)}  # geometric mean, worst case
 MIRROR_TARGET, DEC_TARGET, LARGE_TARGET = 3, 10, 200
 CASES = [
     (arms, 20, 5, "adversarial"),

@@ -29,7 +29,7 @@ def execute(path: Path) -> nbformat.NotebookNode:
 
 def _announces_compiling(output: nbformat.NotebookNode) -> bool:
     lines = output.text.splitlines() if output.get("name") == "stderr" else [""]
-    return all(line.startswith("air-solver: compiling") for line in lines)
+    return all(line.startswith("air-solver: ") for line in lines)
 
 
 def _shrunk(png: str) -> str:

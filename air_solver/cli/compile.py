@@ -21,6 +21,7 @@ from air_solver.compiling.progress import WATCH
 from air_solver.errors import InputError
 from air_solver.hypotheses.base import Models
 from air_solver.rules.catalogue import make_rule, playable, rule_names
+from air_solver.rules.learner import Learner
 
 _CLASSES: dict[str, Callable[[], Models]] = {
     "arms": lambda: air.IndependentArms(2),
@@ -38,6 +39,7 @@ def _simulate(rule: str, kind: str) -> None:
 
 def _drive(rule: str, kind: str) -> None:
     agent = air.Agent(make_rule(rule), _CLASSES[kind]())
+    Learner(agent.rule, agent.models).inform(0, [air.Feedback(0, 1.0)])
     agent.tell(agent.ask(context="a" if agent.models.contexts else None).id, 1)
     agent.status()
 
@@ -54,6 +56,8 @@ def _analyse() -> None:
     air.bayes_regret(models := air.ModelClass.two_arms(), 2)
     air.regret_and_information(models)
     air.DEC(models, 1)
+    air.assess(air.IndependentArms(2))
+    air.assess(air.GaussianArms(2))
 
 
 JOBS: dict[str, Callable[[], object]] = {

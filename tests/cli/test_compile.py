@@ -20,7 +20,7 @@ def test_only_old_folders_of_kernels_are_pruned(tmp_path):
     digest, long_ago = "0123456789abcdef", time.time() - 2 * UNUSED_SECONDS
     contents = {
         f"rules-{digest}": f"plan-{digest}",
-        f"games-{digest}": f"tighten-{digest}",
+        f"games-{digest}": f"certify_listed-{digest}",
         f"photos-{digest}": "holiday.jpg",
         "work": f"plan-{digest}",
     }

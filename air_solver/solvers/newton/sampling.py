@@ -58,8 +58,8 @@ def _sample(game: Game) -> tuple[Game, Array]:
 
 def _entropies(game: Game) -> Array:
     """(N, K), of each action's outcome."""
-    likelihood, found = game.pairs.likelihood, np.empty(game.pairs.gaps.shape)
-    by_action = -np.eye(found.shape[1]).repeat(game.pairs.outcomes, 0)
+    likelihood, found = game.pairs.likelihood, np.empty_like(game.pairs.gaps)
+    by_action = -np.eye(len(game.floor)).repeat(game.pairs.outcomes, 0)
     for first in range(0, len(found), _CHUNK):
         chances = likelihood[first : first + _CHUNK]
         found[first : first + _CHUNK] = chances * np.log(chances + 1e-300) @ by_action

@@ -146,7 +146,7 @@ def _add_binary_block(
 ) -> None:
     """With two outcomes it takes half the terms: as f + g = 1, and with t = x + y,
 
-        x f f' + y g g' = (x f - y g) (x f' - y g') / t + x y / t.
+    x f f' + y g g' = (x f - y g) (x f' - y g') / t + x y / t.
     """
     columns, weights, actions = system.columns, system.weights, point.actions
     start, end = point.starts[s], point.starts[s + 1]
@@ -155,12 +155,17 @@ def _add_binary_block(
         clear(columns, a, start + shift)
         weights[a] = -(metric[2 * a] + metric[2 * a + 1] + 1e-300)
         weights[actions] += metric[2 * a] / weights[a] * metric[2 * a + 1]
-        metric[2 * a], metric[2 * a + 1] = metric[2 * a] / weights[a], metric[2 * a + 1] / weights[a]
+        metric[2 * a], metric[2 * a + 1] = (
+            metric[2 * a] / weights[a],
+            metric[2 * a + 1] / weights[a],
+        )
     clear(columns, actions, start + shift)
     for j in span(point.starts, s):
         chances, column = game.pairs.likelihood[point.hypotheses[j]], np.uintp(j + shift)
         for a in range(actions):
-            columns[a, column] = metric[2 * a] * chances[2 * a] - metric[2 * a + 1] * chances[2 * a + 1]
+            columns[a, column] = (
+                metric[2 * a] * chances[2 * a] - metric[2 * a + 1] * chances[2 * a + 1]
+            )
         columns[actions, column] = 1.0
     _subtract_gram(system, start, end, shift, actions + 1)
 

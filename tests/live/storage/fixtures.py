@@ -42,6 +42,20 @@ def cases():
     yield "e2d-gamma", air.E2D(gamma=20), CLASSES["prices"]
     yield "ids-beta-prior", air.IDS(), air.IndependentArms(ACTIONS, prior=[(8, 3), (3, 3), (2, 6)])
     yield "thompson-gaussian-defaults", air.Thompson(), air.GaussianArms(ACTIONS)
+    yield "guarded-exp3", air.Guarded(air.Exp3(), floor={"a": 0.1}), CLASSES["arms"]
+    yield "guarded-payoffs", air.Guarded(), air.IndependentArms(ACTIONS, payoff=[1, 2, 3])
+    yield "thompson-forgetful", air.Thompson(drift=0.01), CLASSES["arms"]
+    indices = [air.Index("a"), air.Index({"b": 0.5, "c": 0.5}, ["1", "2"]), air.Index("c")]
+    yield "ams-indices", air.AMS(indices=indices), CLASSES["hidden"]
+    flipped = CLASSES["hidden"].replace(rewards=MEANS[::-1])
+    for rule in (air.Guarded(), air.MAMS(), air.UCB()):
+        members = [CLASSES["arms"]] * 2 if rule == air.UCB() else [CLASSES["hidden"], flipped]
+        yield (
+            f"{rule.name.lower()}-in-contexts",
+            rule,
+            air.Contextual(dict(zip("xy", members, strict=True))),
+        )
+    yield "guarded-in-segments", air.Guarded(), air.Contextual(dict.fromkeys("xy", CLASSES["arms"]))
 
 
 def outcome_of(models, id):
@@ -49,13 +63,33 @@ def outcome_of(models, id):
     return labels[id * id % 7 % len(labels)] if labels else id * id % 7 / 3 - 0.5
 
 
+def ask(agent, *arguments, **settings):
+    return agent.ask(*arguments, **settings, context="y" if agent.models.contexts else None)
+
+
+def amend(agent):
+    """Leave one of each thing that format 2 added, where the class can take it."""
+    keyed = ask(agent, key="visitor 1")
+    agent.tell(keyed.id, 0.0)
+    agent.revise(keyed.id, 1.0)
+    agent.tell(ask(agent, key="visitor 2").id, 0.0)
+    if agent.models.takes_fractions:
+        agent.tell(ask(agent).id, 0.25)
+        own = [
+            name for name in ("high", "payoff") if np.ptp(getattr(agent.models.in_context(0), name))
+        ]
+        prior = {"prior": [1, 1]} if agent.models.prior is not None else {}
+        agent.add("d", **dict.fromkeys(own, 0.9), **prior)
+        agent.retire("b")
+
+
 def play(agent):
     """Leave decisions answered, counted, dropped and pending, some with an action barred."""
     models = agent.models
     for allowed in [None] * 6 + [["a", "c"]] * 2:
-        decision = agent.ask(allowed)
+        decision = ask(agent, allowed)
         agent.tell(decision.id, outcome_of(models, decision.id))
-    batch, late = agent.ask(batch=12), agent.ask(["b", "c"], batch=4)
+    batch, late = ask(agent, batch=12), ask(agent, ["b", "c"], batch=4)
     if getattr(models, "outcomes", ()):
         counts = {action: dict.fromkeys(models.outcomes, 0) for action in batch.sizes}
         for decision in batch:
@@ -65,7 +99,8 @@ def play(agent):
         agent.tell(batch.ids, [outcome_of(models, id) for id in batch.ids])
     agent.tell(late[2].id, outcome_of(models, late[2].id))
     agent.drop(late[0].id)
-    agent.ask(batch=3)
+    ask(agent, batch=3)
+    amend(agent)
 
 
 def figures(agent):
@@ -81,8 +116,11 @@ def carry_on(agent):
     """What an experiment shows as it stands, once its outcomes are in, and what it draws next."""
     seen = {"log": [list(record[:6]) for record in agent.log()], "stored": figures(agent)}
     agent.tell({record.id: outcome_of(agent.models, record.id) for record in agent.pending()})
+    if any(record.key for record in agent.log()):
+        agent.revise(key="visitor 2", outcome=1.0)
+        seen["keys"] = [[record.key, record.context] for record in agent.log()]
     seen["told"] = figures(agent)
-    return seen | {"next": "".join(decision.action for decision in agent.ask(batch=20))}
+    return seen | {"next": "".join(decision.action for decision in ask(agent, batch=20))}
 
 
 def main(folder):

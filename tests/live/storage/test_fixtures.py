@@ -21,6 +21,7 @@ STORED = [
 def test_it_carries_on(tmp_path, fixture, expected):
     seen = carry_on(air.Agent.load(shutil.copy(fixture, tmp_path)))
     assert seen["log"] == expected["log"]
+    assert seen.get("keys") == expected.get("keys")
     for moment in ("stored", "told"):
         for name, value in expected[moment].items():
             # A policy is as exact as the solve behind it; the rest was stored.

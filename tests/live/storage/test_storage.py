@@ -224,6 +224,11 @@ def test_a_rule_of_your_own_is_given_again_on_loading(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it forks")
+def test_processes_killed_while_they_migrate_a_file_lose_nothing(old):
+    script = HERE / "migrations.py"
+    subprocess.run([sys.executable, script, old], check=True, timeout=600)
+
+
 def test_four_processes_killed_at_random_lose_nothing(tmp_path):
     command = [sys.executable, HERE / "crashes.py", tmp_path / "run.db", "40"]
     result = subprocess.run(command, capture_output=True, text=True)

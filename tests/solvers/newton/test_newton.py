@@ -107,3 +107,17 @@ def test_outcomes_that_an_action_cannot_have_are_left_out_of_the_system(kind, se
     problem = pose(models, kind, 10 ** rng.uniform(-2, 1))
     assert problem.game.pairs.rank == max(possible.sum() - 5, 5) + 1
     assert_certified(air.solve(problem, tol=1e-7), 1e-7)
+
+
+@pytest.mark.parametrize(("spread", "eta"), [(0, 0.1), (1, 30), (8, 1)])
+def test_a_long_mair_started_from_a_sample_has_the_same_value(spread, eta, monkeypatch):
+    rng = np.random.default_rng(spread)
+    means = rng.random((6000, 3)).round(1 + spread)
+    problem = air.MAIR(
+        air.ModelClass.bernoulli(means), eta, log_reference=spread * rng.normal(size=6000)
+    )
+    started = air.solve(problem)
+    monkeypatch.setattr("air_solver.solvers.newton.sampled", lambda search: search)
+    plain = air.solve(problem)
+    assert started.steps != plain.steps
+    assert max(started.lower, plain.lower) <= min(started.upper, plain.upper)
