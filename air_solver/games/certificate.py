@@ -50,6 +50,7 @@ def certify_listed(
         upper, response = best_responses(pool, game, strategies, 1)
         if tight and game.gamma > 0:
             _tighten(game, upper, response.values[0], log_posterior)
+            upper = best_responses(pool, game, strategies, 1)[0]
     release(pool)
     return in_order(lower, upper, 2e-15 * game.gamma)
 
