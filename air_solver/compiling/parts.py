@@ -40,7 +40,7 @@ def part(fields: Class) -> Class:
     members |= {"__qualname__": fields.__qualname__, "__annotations__": fields.__annotations__}
     members |= {} if hasattr(fields, "memory") else {"memory": property(kept_fields)}
     for name, function in vars(fields).items():
-        own = inspect.isfunction(function) and function.__module__ == fields.__module__
+        own = inspect.isfunction(function) and function.__module__ != "collections"
         if own and not hasattr(function, "in_python"):
             members[name] = Method(function, forceinline=True)
     cls: Any = PartClass(fields.__name__, (fields,), members)
