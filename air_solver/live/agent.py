@@ -280,7 +280,7 @@ def _ask(experiment: Experiment, allowed: Allowed, batch: Any, context: Any, key
     asked, actions = experiment.decide(experiment.mask(allowed), size, where, name)
     if batch:
         return Batch(asked, np.asarray(actions), models.actions)
-    policy, (action,) = np.array(asked.policy), actions
+    policy, (action,) = asked.policy.copy(), actions  # type: ignore[union-attr]
     return Decision(
         asked.ids[0], models.actions[action], policy.item(action), policy, name, asked.time
     )

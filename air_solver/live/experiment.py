@@ -35,7 +35,7 @@ class Experiment:
 
     def __init__(self, setup: Setup) -> None:
         self.adopt(setup, Learner(setup.rule, setup.models))
-        self.log, self.tally = Log(), Tally.empty(setup.models.flat)
+        self.log, self.tally = Log(self.learner.memo_size > 0), Tally.empty(setup.models.flat)
         self._drawn = -1  # how many numbers the generator has given, if it is known
 
     def adopt(self, setup: Setup, learner: Learner) -> None:
@@ -91,14 +91,14 @@ class Experiment:
             actions, sizes = draw_actions(policy, self._generator, size)
             memos = None
             for action, count in sizes.items():
-                memo = np.zeros(learner.memo_size)
+                memo = np.zeros(learner.memo_size) if learner.memo_size else _NO_MEMO
                 learner.remember(action, float(count), memo)
-                memos = memos or Memos(memo, size)
-                memos.put(action, memo)
+                if learner.memo_size:
+                    memos = memos or Memos(memo, size)
+                    memos.put(action, memo)
         except BaseException:
             learner.restore(saved)
             raise
-        assert memos is not None
         ids = range(tally.asked + 1, tally.asked + 1 + size)
         asked = Event("asked", time.time(), ids, policy, mask, None, key)
         self.log.add(asked, context, actions, memos)

@@ -103,10 +103,11 @@ class Memos:
 class Log:
     """The log, in memory. Ids count from 1, and a batch has the id of its first decision."""
 
-    def __init__(self) -> None:
+    def __init__(self, keeps_memos: bool = True) -> None:
+        self.keeps_memos = keeps_memos  # False for a rule that needs none
         self.pages: dict[int, Array] = {}
         self.memos: dict[int, Memos] = {}  # by batch
-        self.recorded: list[Event] = []
+        self.recorded: list[Any] = []  # events as plain tuples, which cost the collector nothing
         self.closed = 0  # batches with nothing pending
         self._keyed: dict[str, Event] = {}
         self._keys: dict[int, str] = {}
@@ -135,7 +136,7 @@ class Log:
 
     def copy(self, asked: int) -> "Log":
         """All of it, in memory."""
-        log = Log()
+        log = Log(self.keeps_memos)
         log.put(range(1, asked + 1), self.rows(range(1, asked + 1)))
         log.memos, log.closed = copy.deepcopy(self.all_memos()), self.closed
         settled = sorted((x.closed, batch) for batch, x in log.memos.items() if x.closed)
@@ -145,12 +146,12 @@ class Log:
         return log
 
     def record(self, event: Event) -> None:
-        self.recorded.append(event)
+        self.recorded.append(event[:])
         if event.label is not None and event.kind == "asked":
             self._keyed[event.label], self._keys[event.ids[0]] = event, event.label
 
     def events(self) -> Iterable[Event]:
-        return self.recorded
+        return map(Event._make, self.recorded)
 
     def waiting_pages(self) -> Iterable[int]:
         """In order, at least those that have a decision pending."""
@@ -192,9 +193,9 @@ class Log:
             waits = (rows["stage"] == PENDING) & ~(rows["time"] > before)
             yield np.flatnonzero(waits) + number * PAGE + 1
 
-    def add(self, asked: Event, context: int, actions: Any, memos: Memos) -> None:
+    def add(self, asked: Event, context: int, actions: Any, memos: Any) -> None:
         """Enter the decisions drawn from one plan."""
-        _, now, ids, policy, *_ = asked
+        now, ids, policy = asked.time, asked.ids, asked.policy
         assert policy is not None
         first = ids[0]
         if len(ids) == 1:
@@ -205,12 +206,14 @@ class Log:
             for view, start in self._views(range(first, first + len(ids))):
                 view[:], drawn = blank[: len(view)], actions[start : start + len(view)]
                 view["action"], view["probability"] = drawn, policy[drawn]
-        self.memos[first] = memos
+        if self.keeps_memos:
+            self.memos[first] = memos
         self.record(asked)
 
     def settle(self, stage: int, ids: Any, outcomes: Any) -> None:
         """End the wait of some pending decisions. Those that are dropped have no `outcomes`."""
-        for batch, count in self._mark(STAGES[stage], stage, ids, outcomes):
+        batches = self._mark(STAGES[stage], stage, ids, outcomes)
+        for batch, count in batches if self.keeps_memos else ():
             memos = self.memos_of(batch)
             memos.waiting -= count
             if not memos.waiting:
@@ -225,12 +228,13 @@ class Log:
         """Write stages and outcomes. Returns each batch that they are in, and how many it has."""
         if not len(ids):
             return []
-        self.recorded.append(Event(kind, time.time(), ids, None, None, outcomes))
         if len(ids) == 1:
+            told = None if outcomes is None else (outcomes[0],)
+            self.recorded.append((kind, time.time(), (ids[0],), None, None, told, None))
             page, slot = self.page((ids[0] - 1) // PAGE), (ids[0] - 1) % PAGE
-            row = page.item(slot)
-            page[slot] = *row[:5], stage, np.nan if outcomes is None else outcomes[0]
-            return [(row[0], 1)]
+            page["stage"][slot], page["outcome"][slot] = stage, told[0] if told else np.nan
+            return [(page["batch"].item(slot), 1)]
+        self.recorded.append((kind, time.time(), ids, None, None, outcomes, None))
         numbers, slots = np.divmod(np.subtract(ids, 1), PAGE)
         values = np.full(len(ids), np.nan) if outcomes is None else np.asarray(outcomes)
         order, batches = np.argsort(numbers, kind="stable"), []

@@ -106,7 +106,7 @@ def read_log(connection: sqlite3.Connection, models: Models, learner: Learner, t
     found = connection.execute("SELECT * FROM decisions ORDER BY id")
     rows = np.fromiter(map(_row, range(1, 2**62), found), ROW)
     _compare(rows, tally, bool(models.axes.outcome.labels))
-    log, ids = Log(), range(1, len(rows) + 1)
+    log, ids = Log(learner.memo_size > 0), range(1, len(rows) + 1)
     log.put(ids, rows)
     firsts = np.unique(rows["batch"]).tolist()
     batches = map(range, firsts, [*firsts[1:], ids.stop])
@@ -120,6 +120,8 @@ def read_log(connection: sqlite3.Connection, models: Models, learner: Learner, t
         ):
             raise Damage(f"decision {id} is not as it was written")
         waiting.remove(id)
+        if not log.keeps_memos:
+            continue
         memo = np.frombuffer(data, "<f8").astype(float)
         memo = _arms_memo(memo, action) if "game.ranges.plays" in learner.memory else memo
         memos = log.memos.setdefault(batch, Memos(memo, 0))

@@ -114,7 +114,7 @@ def _unpack(blob: bytes | None, dtype: Any) -> Any:
     return planes.reshape(np.dtype(dtype).itemsize, -1).T.flatten().view(dtype)
 
 
-def _event_row(number: int, event: Event) -> tuple[Any, ...]:
+def _event_row(number: int, event: Any) -> tuple[Any, ...]:
     kind, time, ids, policy, allowed, outcomes, label = event
     if outcomes is None and kind != "dropped":
         members, numbers = _pack(allowed, np.bool_), _pack(policy, "<f8")
@@ -168,9 +168,14 @@ class StoredLog(Log):
     """The log in a file. Only what a call touches comes into memory."""
 
     def __init__(
-        self, connection: sqlite3.Connection, asked: int, events: int, closed: int
+        self,
+        connection: sqlite3.Connection,
+        keeps_memos: bool,
+        asked: int,
+        events: int,
+        closed: int,
     ) -> None:
-        super().__init__()
+        super().__init__(keeps_memos)
         self.closed = closed
         self._connection, self._pages, self._events = connection, -(-asked // PAGE), events
 
@@ -227,7 +232,8 @@ class StoredLog(Log):
         self.events()
         for number in range(self._pages):
             rows = self.page(number)
-            for batch in set(rows["batch"][rows["stage"] == PENDING].tolist()) - {0}:
+            waiting = set(rows["batch"][rows["stage"] == PENDING].tolist()) - {0}
+            for batch in waiting if self.keeps_memos else ():
                 self.memos_of(batch)
         self.pages.clear()
         self.memos.clear()

@@ -75,7 +75,7 @@ class ExperimentFile:
             experiment.log, self._old = self._old[1], None if write else self._old
         else:
             counts = tally.asked, snapshot["events"], snapshot["closed"]
-            experiment.log = log = format_2.StoredLog(connection, *counts)
+            experiment.log = log = format_2.StoredLog(connection, learner.memo_size > 0, *counts)
             if format_2.count_edits(connection) != snapshot["edits"]:
                 log.audit()
         learner.resume(memory)

@@ -19,7 +19,7 @@ HERE = Path(__file__).parent
 def path(tmp_path):
     path = tmp_path / "a folder? #1" / "run.db"
     path.parent.mkdir()
-    agent = air.Agent(air.Exp3(), air.example("two-arms"), storage=path)
+    agent = air.Agent(air.AMS(), air.example("two-arms"), storage=path)
     agent.ask(batch=5)
     agent.tell(2, 1)
     return path
