@@ -14,6 +14,7 @@ from air_solver.analysis.regret.exact import ExactRegret, exact_regret
 from air_solver.analysis.regret.minimax import MinimaxRegret, minimax_regret
 from air_solver.analysis.theorems.statement import NotApplicable
 from air_solver.arrays import Array
+from air_solver.compiling.parts import is_compiled
 from air_solver.hypotheses.base import Kind, Models
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.rules.rule import Rule
@@ -117,7 +118,9 @@ class Setting:
     def simulate(self, rule: Rule, truth: Any = None) -> Runs:
         size = self.small_models.likelihood.size if self.problem.hypotheses else 20 * self.actions
         runs = int(np.clip(30_000 // size, 30, 100))
-        return simulate(rule, self.problem, truth, SIMULATED_ROUNDS, runs, self.seed, summary=True)
+        threads = -1 if is_compiled(rule.start(self.problem)) else 1
+        settings = SIMULATED_ROUNDS, runs, self.seed
+        return simulate(rule, self.problem, truth, *settings, n_jobs=threads, summary=True)
 
     @functools.cached_property
     def minimax(self) -> MinimaxRegret:

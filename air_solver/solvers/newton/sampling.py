@@ -15,7 +15,7 @@ from air_solver.arrays import Array
 from air_solver.games.game import Game, Strategies, new_strategies
 from air_solver.solvers.solver import Search
 
-_SHARE, _TURNS, _CHUNK = 40, 6, 2048
+_SHARE, _TURNS, _CHUNK = 100, 6, 2048
 
 
 def sampled(search: Search) -> Search:
