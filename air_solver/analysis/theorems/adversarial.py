@@ -19,7 +19,8 @@ from air_solver.games.air import AIR
 from air_solver.games.solution import certify
 from air_solver.hypotheses.base import Models
 from air_solver.hypotheses.model_class import ModelClass
-from air_solver.rules.minimax import AMS, APS, MinimaxState
+from air_solver.rules.learner import Learner
+from air_solver.rules.minimax import AMS, APS
 from air_solver.rules.rule import Rule
 from air_solver.simulation.runs import standard_error
 from air_solver.simulation.simulate import simulate
@@ -115,14 +116,11 @@ def fixed_eta(setting: Setting) -> Sides:
     return Sides(regret, uppers + math.log(setting.actions) / eta, note=note, allowance=allowance)
 
 
-class _UnscoredState(MinimaxState):
-    def certificate(self) -> float:
-        return self.ledger.uppers.max()
-
-
 class _Unscored(AMS):
     def start(self, models: Models) -> Any:
-        return _UnscoredState(*super().start(models))
+        learner = Learner(AMS(eta=self.eta), models)
+        learner.certificate = learner.state.ledger.uppers.max
+        return learner
 
 
 def _largest_ratio(setting: Setting) -> tuple[float, bool]:
