@@ -3,15 +3,14 @@
 import numpy as np
 
 from air_solver.arrays import Array
-from air_solver.errors import InputError
-from air_solver.hypotheses.base import Models
+from air_solver.hypotheses.base import Models, UnsuitedError
 
 
 def revealed_payoffs(models: Models, rule: str) -> Array:
     """What each outcome of each action pays, (K, O); refuses a class that hides its rewards."""
     payoffs = models.revealed_payoffs
     if payoffs is None:
-        raise InputError(
+        raise UnsuitedError(
             f"{rule} needs to see rewards, but this class's outcomes do not reveal them. "
             "Use a rule that learns from the likelihood, such as AMS, IDS or Thompson."
         )
@@ -21,7 +20,7 @@ def revealed_payoffs(models: Models, rule: str) -> Array:
 def unit_losses(models: Models, rule: str) -> Array:
     """(K, O) losses in [0, 1]: 0 for the best payoff, and 1 for the worst."""
     if not models.outcomes:
-        raise InputError(
+        raise UnsuitedError(
             f"{rule} needs bounded rewards, and Gaussian ones are not. Use UCB, IDS or Thompson."
         )
     payoffs = revealed_payoffs(models, rule)

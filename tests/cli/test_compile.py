@@ -3,6 +3,7 @@
 import os
 import time
 
+import pytest
 from click.testing import CliRunner
 
 from air_solver.cli import compile as compiling
@@ -14,6 +15,17 @@ def test_the_command_runs_its_jobs_in_other_processes(monkeypatch):
     monkeypatch.setattr(compiling, "JOBS", dict.fromkeys(["simulate:uniform:arms"]))
     result = CliRunner().invoke(main, ["compile", "--jobs", "1"])
     assert (result.exit_code, result.stdout[:13]) == (0, "Compiled into")
+
+
+@pytest.mark.parametrize("kind", ["arms", "gaussian", "linear", "listed", "contexts", "segments"])
+def test_every_rule_is_either_compiled_for_a_class_or_passed_over(monkeypatch, kind):
+    started = []
+    jobs = [name for name in compiling.JOBS if name.endswith(f":{kind}") and "simulate" in name]
+    monkeypatch.setattr(compiling, "JOBS", {x: lambda x=x: started.append(x) for x in jobs})
+    for name in jobs:
+        compiling.run_job(name)
+    assert f"simulate:thompson:{kind}" in started
+    assert (f"simulate:exp3:{kind}" in started) == (kind not in ("gaussian", "linear"))
 
 
 def test_only_old_folders_of_kernels_are_pruned(tmp_path):
