@@ -51,7 +51,8 @@ _OPTIONS: dict[str, tuple[str, str, str, dict[str, Any]]] = {
 RESULTS = ("headings", "skip_columns", "where", "sheet", "encoding", "decimal")
 """Those that a table of results takes."""
 
-_PROBLEM = tuple(name for name in _OPTIONS if name != "headings")
+EVERY = tuple(_OPTIONS)
+_PROBLEM = tuple(name for name in EVERY if name != "headings")
 
 
 def file_options(command: Command, names: Iterable[str] = _PROBLEM) -> Command:

@@ -1,8 +1,9 @@
 """`air-solver run` and `air-solver compare`: simulations, and their report."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import click
 
@@ -10,15 +11,15 @@ from air_solver.cli.common import (
     Command,
     check_outputs,
     json_option,
-    problem_argument,
     progress_bar,
     say,
     show_json,
 )
 from air_solver.cli.comparisons import comparison_document, show_comparison
 from air_solver.cli.compile import compile_aside
-from air_solver.files.means import load_means, load_segments
-from air_solver.hypotheses.arms import IndependentArms
+from air_solver.cli.file_options import EVERY, file_options, refuse_unread
+from air_solver.files.load import open_problem
+from air_solver.files.means import read_truth
 from air_solver.hypotheses.base import Models
 from air_solver.labels import Axis, position_of
 from air_solver.rules.catalogue import make_rule, rule_names
@@ -38,9 +39,19 @@ _OUTPUT = click.Path(dir_okay=False, writable=True, readable=False, path_type=Pa
 _COUNT = click.IntRange(min=1)
 
 
+class Subject(NamedTuple):
+    """The class to play on; and the path and the truth of --means, with how it was read."""
+
+    models: Models
+    means: str | None = None
+    truth: Truth = None
+    notes: Sequence[str] = ()
+
+
 def study_options(default_truths: Sequence[str]) -> Command:
     """Add the options that `report` takes."""
-    options = [
+    options: list[Command] = [
+        click.argument("problem", required=False),
         click.option(
             "--truth",
             "truths",
@@ -73,6 +84,7 @@ def study_options(default_truths: Sequence[str]) -> Command:
         click.option("--plot", type=_OUTPUT, help="Save the regret plot: .png, .pdf or .svg."),
         click.option("--csv", type=_OUTPUT, help="Save the regret curves as a table."),
         json_option,
+        functools.partial(file_options, names=EVERY),
     ]
 
     def decorate(command: Command) -> Command:
@@ -85,13 +97,11 @@ def study_options(default_truths: Sequence[str]) -> Command:
 
 def report(
     rules: Sequence[Rule],
-    models: Models,
+    subject: Subject,
     default_truths: Sequence[str],
     remarks: Sequence[str] = (),
     *,
     truths: Sequence[str],
-    means: str | None,
-    context: str | None,
     jobs: int | None,
     plot: Path | None,
     csv: Path | None,
@@ -99,12 +109,11 @@ def report(
     **settings: Any,
 ) -> None:
     """Simulate, print the table with `remarks` under it, and save what was asked for."""
+    models, means, tabled, notes = subject
     check_outputs(plot, csv, [click.get_current_context().params["problem"], means])
     named = {name: _truth(name, models) for name in truths or (() if means else default_truths)}
     if means:
-        named[means if Path(means).name in named else Path(means).name] = load_means(
-            means, models, context=context
-        )
+        named[means if Path(means).name in named else Path(means).name] = tabled
     with progress_bar("Simulating") as progress:
         result = comparing.compare(
             rules, models, named, n_jobs=jobs or -1, progress=progress, **settings
@@ -114,7 +123,7 @@ def report(
     else:
         built_in = [name for name, truth in named.items() if not isinstance(truth, str)]
         meanings = [f"Truth {name}: {TRUTHS[name][1]}." for name in built_in if name in TRUTHS]
-        show_comparison(result, [*remarks, *meanings])
+        show_comparison(result, [*remarks, *notes, *meanings])
     for path, save in ((csv, result.to_csv), (plot, result.plot)):
         if path is not None:
             save(path)
@@ -131,18 +140,27 @@ def _truth(name: str, models: Models) -> Truth:
     return TRUTHS[name.lower()][0]
 
 
-def _class_for(models: Models | None, means: str | None, context: str | None) -> Models:
+def _subject(options: dict[str, Any]) -> Subject:
+    """Takes its own out of `options`. Those for reading go to the PROBLEM, or else to --means."""
+    problem, means, context, reading = map(options.pop, ("problem", "means", "context", "reading"))
+    if problem is None and means is None:
+        raise click.UsageError("Give a PROBLEM, or --means for independent arms.")
+    own = {x: reading.pop(x) for x in list(reading) if means and (x == "headings" or not problem)}
+    refuse_unread({"headings": None} if "headings" in reading else {}, "a table of --means")
+    refuse_unread({"skip_rows": None} if "skip_rows" in own else {}, "a PROBLEM")
+    models = None if problem is None else open_problem(problem, **reading)
     if context is not None and not (means and (models is None or models.contexts)):
         raise click.UsageError("--context names a column of --means, for a class with contexts.")
-    if models is not None:
-        return models
     if means is None:
-        raise click.UsageError("Give a PROBLEM, or --means for independent arms.")
-    return (
-        load_segments(means, context)[0]
-        if context
-        else IndependentArms(load_means(means).actions or ())
-    )
+        return Subject(cast(Models, models))
+    payoff = own.pop("payoff", None)
+    table, notes = read_truth(means, models, context=context, **own), list[str]()
+    if models is None:
+        models, notes = table.arms(payoff)
+    if table.results is not None:
+        pooled = [] if models.contexts else table.results.pooling("--context keeps them apart")
+        notes += [table.results.reading, *pooled]
+    return Subject(models, means, table.truth, notes)
 
 
 GAMES = {
@@ -153,7 +171,6 @@ GAMES = {
 
 
 @click.command()
-@problem_argument(required=False)
 @click.option(
     "--environment",
     "games",
@@ -163,18 +180,17 @@ GAMES = {
 )
 @click.option("--eta", type=float, help="A fixed learning rate.  [default: it tunes itself]")
 @study_options(("fixed",))
-def run(models: Models, games: tuple[str, ...], eta: float | None, **options: Any) -> None:
+def run(games: tuple[str, ...], eta: float | None, **options: Any) -> None:
     """Simulate adaptive minimax sampling, and report its regret and certificate."""
-    models = _class_for(models, options["means"], options["context"])
-    both = ("adversarial", "stochastic") if models.hypotheses else ("adversarial",)
+    subject = _subject(options)
+    both = ("adversarial", "stochastic") if subject.models.hypotheses else ("adversarial",)
     chosen = [GAMES[game] for game in dict.fromkeys(games or both)]
     rules = [make_rule(name, {"eta": eta}) for name, _ in chosen]
     remarks = [f"{rule.name} {line}." for rule, (_, line) in zip(rules, chosen, strict=True)]
-    report(rules, models, ("fixed",), remarks, **options)
+    report(rules, subject, ("fixed",), remarks, **options)
 
 
 @click.command()
-@problem_argument(required=False)
 @click.option(
     "--rule",
     "names",
@@ -183,17 +199,17 @@ def run(models: Models, games: tuple[str, ...], eta: float | None, **options: An
     help=f"May be repeated.  [default: {', '.join(comparing.DEFAULT_RULES)}]",
 )
 @study_options(("fixed", "switching"))
-def compare(models: Models, names: tuple[str, ...], **options: Any) -> None:
+def compare(names: tuple[str, ...], **options: Any) -> None:
     """Compare the regret of decision rules, by simulation.
 
     Every rule meets the same truths and the same luck. By default the truth is fixed in one half
     of the table and switches in the other, which shows what robustness costs and what it buys.
     """
-    models = _class_for(models, options["means"], options["context"])
+    models = (subject := _subject(options)).models
     kind = "listed" if models.hypotheses else "arms"
     later = (
         (names or comparing.DEFAULT_RULES)[:0:-1] if models.outcomes and not models.contexts else ()
     )
     compile_aside(*(f"simulate:{name.lower()}:{kind}" for name in later))
     rules = [make_rule(name) for name in dict.fromkeys(names)] or comparing.default_rules(models)
-    report(rules, models, ("fixed", "switching"), **options)
+    report(rules, subject, ("fixed", "switching"), **options)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from air_solver.files import source
 from air_solver.files.contexts import context_column, rates_by_context
 from air_solver.files.results.replay import rates_by_segment, replay_of
 from air_solver.files.results.roles import looks_like_results
-from air_solver.files.results.table import Results
+from air_solver.files.results.table import PAYS_ITS_PRICE, Results
+from air_solver.files.results.typed import typed_number
 from air_solver.files.tables import cells
 from air_solver.files.tables.header import SIZE_HEADINGS
 from air_solver.files.tables.summaries import refuse_summary_rows, summary_column
@@ -45,11 +46,54 @@ def load_means(
     With a column of contexts, there is a row for each: see `load_segments`.
     `headings` is as for `load_results`, and `options` are `load`'s.
     """
-    table = read_table(path, {"round", "variant", "arm"}, **options)
-    if context is not None or (models is not None and models.contexts):
-        return _segments(table, context, columns or (models and models.actions))[1]
-    if headings or (looks_like_results(table) and not columns):
-        return replay_of(Results(table, headings), models.axes.action if models else None)
+    return read_truth(path, models, columns, context, headings, **options).truth
+
+
+class TruthTable(NamedTuple):
+    """A truth, with what else its table says."""
+
+    truth: Means
+    actions: Sequence[str]
+    results: Results | None = None
+    contexts: Sequence[str] = ()
+    weights: Any = None
+
+    def arms(self, payoff: Any = None) -> tuple[Models, list[str]]:
+        """Independent arms to play the truth on, and a sentence if their payoffs are prices."""
+        prices = self.results and self.results.prices(Axis("action", tuple(self.actions)))
+        if payoff == "headings":
+            payoff = [typed_number(label, ".") for label in self.actions]
+        pays = (prices or 1) if payoff is None else payoff
+        arms: Models = IndependentArms(self.actions, payoff=pays)
+        if self.contexts:
+            arms = Contextual(dict.fromkeys(self.contexts, arms), self.weights)
+        return arms, [PAYS_ITS_PRICE] if prices and payoff is None else []
+
+
+def read_truth(
+    path: Any,
+    models: Models | None = None,
+    columns: Any = None,
+    context: str | None = None,
+    headings: Mapping[str, str] | None = None,
+    segmented: bool = False,
+    **options: Any,
+) -> TruthTable:
+    """As `load_means`. A `segmented` table has contexts, even if their column is not named."""
+    table = read_table(path, {"round", "variant", "arm", "context"}, **options)
+    is_results = bool(headings) or (looks_like_results(table) and not columns)
+    if segmented or context is not None or (models is not None and models.contexts):
+        names = columns or (models.actions if models else None)
+        if not is_results:
+            return _segments(table, context, names)
+        results = Results(table, {**(headings or {}), **({"context": context} if context else {})})
+        known = Axis("action", names) if names else None
+        contexts, axis, rates, sizes = rates_by_segment(results, known)
+        return _by_context(table, contexts.labels, axis.labels, rates, sizes, results)
+    if is_results:
+        results = Results(table, headings)
+        truth = replay_of(results, models.axes.action if models else None)
+        return TruthTable(truth, truth.actions or (), results)
     if wanted := as_list(columns):
         chosen = [table.column(name) for name in wanted]
     elif models is not None:
@@ -64,7 +108,7 @@ def load_means(
         same = len(chosen) == len(models.actions) and set(names) != set(models.actions)
         names = list(models.actions) if same else names
     renames = bool(wanted) and models is None
-    return Means.headed(means[0] if len(means) == 1 else means, names, renames)
+    return TruthTable(Means.headed(means[0] if len(means) == 1 else means, names, renames), names)
 
 
 def load_segments(
@@ -75,14 +119,12 @@ def load_segments(
     It holds rates or, beside a column such as "visitors", counts. That column then also says how
     often each context arrives. A table of results with a column of contexts serves too.
     """
-    return _segments(read_table(path, {"context"}, **options), context, None)
+    found = read_truth(path, context=context, segmented=True, **options)
+    with source.blaming(str(path)):
+        return found.arms()[0], found.truth  # type: ignore[return-value]
 
 
-def _segments(table: Table, context: str | None, names: Any) -> tuple[Contextual, Means]:
-    if looks_like_results(table):
-        results = Results(table, {"context": context} if context else None)
-        contexts, axis, rates, sizes = rates_by_segment(results, names and Axis("action", names))
-        return _arms_by_context(table, contexts.labels, axis.labels, rates, sizes)
+def _segments(table: Table, context: str | None, names: Any) -> TruthTable:
     if (j := context_column(table, context)) is None:
         raise InputError(f'{table.name} has no column "context". Name the column of contexts.')
     others = (k for k in table.columns if k != j and table.keys[k] not in SIZE_HEADINGS)
@@ -90,19 +132,21 @@ def _segments(table: Table, context: str | None, names: Any) -> tuple[Contextual
     if not chosen or (not names and summary_column(table, chosen)):
         raise InputError(f"{table.name} needs a column of numbers for each action, and no summary.")
     actions = as_list(names) or [table.header[k] for k in chosen]
-    labels, *numbers = rates_by_context(table, j, chosen)
-    return _arms_by_context(table, labels, actions, *numbers)
+    labels, rates, sizes = rates_by_context(table, j, chosen)
+    return _by_context(table, labels, list(map(str, actions)), rates, sizes)
 
 
-def _arms_by_context(
-    table: Table, labels: Sequence[str], actions: Any, rates: Any, sizes: Any = None
-) -> tuple[Contextual, Means]:
-    rows = {
-        x: dict(zip(map(str, actions), row, strict=True))
-        for x, row in zip(labels, rates, strict=True)
-    }
+def _by_context(
+    table: Table,
+    labels: Sequence[str],
+    actions: Sequence[str],
+    rates: Any,
+    sizes: Any,
+    results: Results | None = None,
+) -> TruthTable:
+    rows = {x: dict(zip(actions, row, strict=True)) for x, row in zip(labels, rates, strict=True)}
     with source.blaming(table.name):
-        return Contextual(dict.fromkeys(labels, IndependentArms(actions)), sizes), Means(rows)  # type: ignore[arg-type]
+        return TruthTable(Means(rows), actions, results, labels, sizes)  # type: ignore[arg-type]
 
 
 def _action_columns(table: Table) -> list[int]:

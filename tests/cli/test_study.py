@@ -69,6 +69,21 @@ def test_a_hypothesis_is_named_as_typed_and_wins_over_a_keyword():
     assert "draws its truth" not in text
 
 
+@pytest.mark.parametrize(
+    ("options", "gap"),
+    [([], 10 * 0.4 - 5 * 0.5), (["--context", "Segment"], 1.5), (["--payoff", "1"], 0.1)],
+)
+def test_a_replay_of_prices_goes_by_revenue(folder, options, gap):
+    rows = [f"{s},{p},100,{n}" for s in "xy" for p, n in [(5, 50), (10, 40)]]
+    (folder / "log.csv").write_text("\n".join(["Segment,Price,Seen,Sales", *rows]))
+    replay = ["compare", "--means", "log.csv", "--heading", "visitors=Seen", *options]
+    [row] = results(*replay, "--rule", "uniform", "--horizon", "400", "--runs", "20")
+    assert row["regret"] == pytest.approx(400 * gap / 2, rel=0.05)
+    said = invoke(*replay, "--rule", "uniform", *QUICK).stdout
+    assert ("taken together" in said) == ("--context" not in options)
+    assert ("pay its price" in said) == ("--payoff" not in options)
+
+
 def test_a_table_of_means_sets_the_truth_and_the_horizon(folder):
     (folder / "days.csv").write_text("day,b,[red]a\n" + "".join(f"{t},1,0\n" for t in range(7)))
     [row] = results("compare", "arms.csv", "--rule", "uniform", "--means", "days.csv")

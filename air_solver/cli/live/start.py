@@ -38,7 +38,7 @@ from air_solver.rules.catalogue import default_rule, make_rule, rule_names
     "--prices", metavar="P,Q,...", help="No PROBLEM: prices, under falling demand curves."
 )
 @click.option("--history", type=click.Path(dir_okay=False), help="A table of earlier results.")
-@click.option("--contexts", metavar="A,B,...", help="With --arms: learn in each of these alone.")
+@click.option("--contexts", metavar="A,B,...", help="No PROBLEM: learn in each of these alone.")
 @click.option("--low", type=float, help="With --arms: no success rate is below this.")
 @click.option("--high", type=float, help="With --arms: no success rate is above this.")
 @click.option(
@@ -93,6 +93,8 @@ def start(
     say(f"An outcome is {outcomes}{', ...' if models.axes.outcome.labels[8:] else '.'}")
     if results is not None:
         say(f"History: {len(results.table):,} rows. {results.reading}")
+        for note in results.pooling("--contexts A,B,... learns each") * (not models.contexts):
+            say(note)
 
 
 def _described(given: dict[str, Any], results: Results | None) -> Models:

@@ -30,6 +30,9 @@ _LAYOUTS = (
 )
 
 
+PAYS_ITS_PRICE = "A sale is taken to pay its price; with costs, give the payoff of each."
+
+
 class Entries(NamedTuple):
     """Each is so many of one outcome, from one row of the table.
 
@@ -77,9 +80,19 @@ class Results:
         )
         return f"Columns read: {used}." + (f" Left out: {rest}." if rest else "")
 
+    def pooling(self, advice: str) -> list[str]:
+        """A sentence, for a job that does not tell the table's contexts apart."""
+        names = [self.table.header[j] for j in self._roles["context"]]
+        return [f'The rows of every "{name}" are taken together; {advice}.' for name in names[:1]]
+
     @property
     def priced(self) -> bool:
         return core_of(self.table.keys[self.column("action")]) in PRICE_HEADINGS
+
+    def prices(self, actions: Axis) -> list[float] | None:
+        """The actions as numbers, if their column says that they are prices."""
+        decimal = self.table.decimal or "."
+        return [typed_number(x, decimal) for x in actions.labels] if self.priced else None
 
     def labels(self, role: str, known: Axis | None = None) -> tuple[Axis, Array]:
         """The actions or the contexts, and each row's position among them.

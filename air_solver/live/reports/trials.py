@@ -8,9 +8,8 @@ from air_solver import checks
 from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.files.results.periods import pooled
-from air_solver.files.results.table import Results
+from air_solver.files.results.table import PAYS_ITS_PRICE, Results
 from air_solver.files.results.tallies import Tallies, tally_results
-from air_solver.files.results.typed import typed_number
 from air_solver.hypotheses.arms import IndependentArms, broadcast
 from air_solver.hypotheses.base import Models
 from air_solver.hypotheses.gaussian import GaussianArms
@@ -104,9 +103,8 @@ def trial_from(results: Results, payoff: Any) -> Trial:
     told = tallies.outcome[~np.isnan(tallies.outcome)]
     models: Models = GaussianArms(axis.labels)
     if told.min() >= 0 and told.max() <= 1:
-        if payoff is None and results.priced:
-            payoff = [typed_number(label, results.table.decimal or ".") for label in axis.labels]
-            notes.append("A sale is taken to pay its price; with costs, give the payoff of each.")
+        if payoff is None and (payoff := results.prices(axis)):
+            notes.append(PAYS_ITS_PRICE)
         pays = broadcast(1 if payoff is None else payoff, "payoff", [axis])
         models = IndependentArms(axis.labels, payoff=pays)
     elif payoff is not None:
