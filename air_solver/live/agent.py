@@ -64,7 +64,7 @@ class Agent:
         experiment = Experiment(setup)
         unused = None if history is None else take_history(experiment, load_results(history))
         self._begin(experiment, None if storage is None else stores.create(storage, experiment))
-        for note in filter(None, [rule.unused_prior(models), unused]):
+        for note in filter(None, [rule.unused_prior(models), unused, _unused_contexts(models)]):
             warnings.warn(note, stacklevel=2)
 
     def _begin(self, experiment: Experiment, storage: stores.ExperimentFile | None) -> Self:
@@ -266,6 +266,16 @@ class Agent:
                 return work(self._experiment, *arguments)
             with self._storage.session(self._experiment, write):
                 return work(self._experiment, *arguments)
+
+
+def _unused_contexts(models: Models) -> str | None:
+    first, *others = map(models.in_context, range(len(models.contexts) or 1))
+    if not (models.hypotheses and others and all(other == first for other in others)):
+        return None
+    return (
+        "Every hypothesis says the same of all the contexts, so the rule cannot learn that they "
+        "differ. To learn in each alone, give each IndependentArms, with a payoff if need be."
+    )
 
 
 def _ask(experiment: Experiment, allowed: Allowed, batch: Any, context: Any, key: Any) -> Any:

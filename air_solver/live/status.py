@@ -99,6 +99,9 @@ class Status:
             lines.append(f"{label:{width}}  {self.policy[a]:6.3f}  {self.plays[a]:8,}")
         if len(shown) < len(self.actions):
             lines.append(f"and {len(self.actions) - len(shown):,} less likely actions")
+        for context, policy in list(self.policies.items())[:SHOWN_ACTIONS]:
+            a = policy.argmax()
+            lines.append(f"In {context!r}, the likeliest is {self.actions[a]!r}: {policy[a]:.3f}")
         paragraphs = [*self.notes, *(f"Warning: {warning}" for warning in self.warnings)]
         if self.weights:
             leaders = ", ".join(f"{label!r} {weight:.3f}" for label, weight in self.leaders())

@@ -285,3 +285,10 @@ def test_a_fraction_is_that_much_of_a_success(start, rule):
     assert fractions.log(1)[0].outcome == 0.25
     with pytest.raises(air.InputError, match="from 0 to 1"):
         fractions.tell(60, 1.5)
+
+
+def test_contexts_that_no_hypothesis_tells_apart_are_pointed_out():
+    alike = air.Contextual(dict.fromkeys(["new", "old"], air.example("two-arms")))
+    with pytest.warns(UserWarning, match="cannot learn that they differ"):
+        agent = air.Agent(air.Thompson(), alike)
+    assert "In 'old', the likeliest is" in repr(agent.status())

@@ -174,6 +174,11 @@ def _by_data(trial: Trial, plays: Array, delta: float) -> dict[str, Any]:
         0 * trial.tallies.period, measure.values * ~np.isnan(trial.tallies.outcome), count
     )[0]
     won = beaten[active].all() and not moved.any() and active.sum() > 1
+    if won and (high[active] > 0).any():
+        notes.append(
+            "A lift's interval still reaches 0. The intervals hold for all pairs at once, and so "
+            "narrow more slowly than the winner is known."
+        )
     return {
         "winner": leader if won else None,
         "leader": leader,

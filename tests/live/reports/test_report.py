@@ -176,3 +176,14 @@ def test_an_agent_and_its_exported_log_agree(tmp_path):
     assert sorted(ours.rates) == sorted(theirs.rates)
     assert agent.report(since=12_001).plays.sum() == 3000
     assert len(ours.plot(tmp_path / "a.png").axes[0].lines) == 3
+
+
+def test_a_winner_beside_an_interval_that_reaches_zero_is_explained():
+    explained = []
+    for wins in range(130, 190, 3):
+        counts = {"arm": list("abcd"), "visitors": 5000, "conversions": [wins, 100, 60, 60]}
+        report = air.report(pd.DataFrame(counts))
+        if report.winner:
+            explained.append(any("still reaches 0" in note for note in report.notes))
+            assert explained[-1] == (report.lift_intervals[1, 1] > 0)
+    assert set(explained) == {True, False}
