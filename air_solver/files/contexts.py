@@ -95,11 +95,9 @@ def rates_by_context(
         return labels, values, None
     sizes = table.numbers(size)
     if (values == values.round()).all():
-        for i, k in np.argwhere((values > sizes[:, None]) | (values < 0) | (sizes[:, None] <= 0))[
-            :1
-        ]:
-            table.refuse(
-                i, actions[k], f'it is no count out of {sizes[i]:g} "{table.header[size]}".'
-            )
+        wrong = (values > sizes[:, None]) | (values < 0) | (sizes[:, None] <= 0)
+        for i, k in np.argwhere(wrong)[:1]:
+            fault = f'it is no count out of {sizes[i]:g} "{table.header[size]}".'
+            table.refuse(i, actions[k], fault)
         values = values / sizes[:, None]
     return labels, values, sizes

@@ -120,8 +120,8 @@ def _described(given: dict[str, Any], results: Results | None) -> Models:
         actions = whole_number(count) if count.isdecimal() else listed["arms"]
         models = IndependentArms(actions, **limits, payoff=pays if len(pays) != 1 else pays[0])
     else:
-        decimal = results.table.decimal if results and "prices" not in given else None
-        prices = [typed_number(x, decimal or ".") for x in listed["prices"]]
+        own = results and "prices" not in given and results.prices(results.labels("action")[0])
+        prices = own or [typed_number(x, ".") for x in listed["prices"]]
         if "contexts" in listed:  # one curve cannot speak for all of them
             models = IndependentArms(
                 listed["prices"], payoff=[x - given.get("cost", 0) for x in prices]

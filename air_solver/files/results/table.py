@@ -91,8 +91,11 @@ class Results:
 
     def prices(self, actions: Axis) -> list[float] | None:
         """The actions as numbers, if their column says that they are prices."""
-        decimal = self.table.decimal or "."
-        return [typed_number(x, decimal) for x in actions.labels] if self.priced else None
+        if not self.priced:
+            return None
+        read = functools.partial(typed_number, decimal=self.table.decimal or ".")
+        self.table.each(self.column("action"), read)  # so that a fault is given its place
+        return list(map(read, actions.labels))
 
     def labels(self, role: str, known: Axis | None = None) -> tuple[Axis, Array]:
         """The actions or the contexts, and each row's position among them.
@@ -106,12 +109,23 @@ class Results:
             refuse_summary_rows(table, names, [], f"It is no {role}; delete it.")
             firsts: dict[Any, str] = {}
             spelt = {x: firsts.setdefault(self._meaning(x), x) for x in dict.fromkeys(names)}
+            self._refuse_near_twins(role, names, firsts)
             order = sorted(firsts) if all(isinstance(x, float) for x in firsts) else firsts
             places = {firsts[meaning]: i for i, meaning in enumerate(order)}
             found = np.fromiter(map(places.get, map(spelt.get, names)), np.int64)  # type: ignore[arg-type]
             return labelled(list(places), len(places), role), found
         axis, positions = known, {label: i for i, label in enumerate(known.labels)}
         return axis, np.array(table.each(j, lambda text: positions[typed_label(text, axis)]))
+
+    def _refuse_near_twins(self, role: str, names: list[str], firsts: dict[Any, str]) -> None:
+        for meaning, name in () if role in self._named else firsts.items():
+            if isinstance(meaning, str) and meaning.endswith(".") and meaning[:-1] in firsts:
+                self.table.refuse(
+                    names.index(name),
+                    self.column(role),
+                    f'"{name}" may be a slip for "{firsts[meaning[:-1]]}". If they do differ, name '
+                    f'this column: headings={{"{role}": NAME}}, or --heading {role}=NAME.',
+                )
 
     def _meaning(self, name: str) -> float | str:
         return (

@@ -42,7 +42,7 @@ def labels(column: list[str]) -> list[str]:
 
 def heading(cell: str) -> str:
     """A name for matching, whatever its case and spacing: "Mean_Reward " is "mean reward"."""
-    return " ".join(label(cell).casefold().replace("_", " ").split())
+    return " ".join(unicodedata.normalize("NFKC", label(cell)).casefold().replace("_", " ").split())
 
 
 def stands_for_number(cell: str) -> bool:
@@ -108,6 +108,18 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     found = filter(None, map(_parts, set(cells)))
     marks = {parts[2] for parts in found if parts[2] and not _may_be_thousands(*parts[1:4])}
     return marks.pop() if len(marks) == 1 else None
+
+
+def decimal_mark_beside(counts: Sequence[str]) -> str | None:
+    """A count has no fraction, so 4,100 in one says that the decimal mark is the other."""
+    text = "".join(counts)
+    if ("," in text) == ("." in text):
+        return None
+    parts = [x[1:4] for x in map(_parts, set(counts)) if x]
+    marked = [x for x in parts if x[1]]
+    if all(x[2] == "000" for x in parts) or not all(_may_be_thousands(*x) for x in marked):
+        return None
+    return {",": ".", ".": ","}[marked[0][1]] if marked else None
 
 
 def _may_be_thousands(whole: str, mark: str, fraction: str) -> bool:

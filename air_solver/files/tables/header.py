@@ -51,3 +51,9 @@ def _usual(columns: list[set[int]]) -> set[int]:
     lower = occupied[len(occupied) // 2 :]
     counts = Counter(j for row in lower for j in row)
     return {j for j, count in counts.items() if 2 * count >= len(lower)}
+
+
+def counts_people(key: str) -> bool:
+    """Whether a heading surely stands over whole numbers, as "size" and "per user" need not."""
+    *before, last = key.split() or [""]
+    return last in SIZE_HEADINGS - {"size", "total"} and "per" not in before

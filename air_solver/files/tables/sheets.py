@@ -36,8 +36,8 @@ class Sheet:
     def top(self) -> list[Row]:
         return list(itertools.islice(self.rows(), SAMPLE_ROWS))
 
-    def decimal_mark(self) -> str | None:
-        """The mark that the numbers use, if they tell."""
+    def decimal_mark(self, counts: list[str]) -> str | None:
+        """The mark that the numbers use, if they tell. `counts` are cells that must be whole."""
         return None
 
 
@@ -74,8 +74,9 @@ class TextSheet(Sheet):
                 f"{self.name}, row {number + 1}: {error}. Check that row's quotation marks."
             ) from None
 
-    def decimal_mark(self) -> str | None:
-        return cells.decimal_mark(cell for _, row in self.top for cell in row[:100])
+    def decimal_mark(self, counts: list[str]) -> str | None:
+        shown = cells.decimal_mark(cell for _, row in self.top for cell in row[:100])
+        return shown or cells.decimal_mark_beside(counts)
 
 
 def frame_sheet(frame: Any) -> TextSheet:

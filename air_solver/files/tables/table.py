@@ -15,7 +15,7 @@ from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.files.tables import cells
 from air_solver.files.tables.body import UNHEADED, Body
-from air_solver.files.tables.header import NAME_HEADINGS, find_header
+from air_solver.files.tables.header import NAME_HEADINGS, counts_people, find_header
 from air_solver.files.tables.sheets import Sheet, TextSheet, frame_sheet, worksheet
 from air_solver.labels import shown
 
@@ -42,7 +42,9 @@ class Table:
         self.titles = [cell for _, row in sheet.top[:at] for cell in row]
         self.header = list(map(cells.label, header))
         self.keys = list(map(cells.heading, header))
-        self.decimal = decimal or sheet.decimal_mark()
+        sizes = [j for j, key in enumerate(self.keys) if counts_people(key)]
+        counts = [row[j] for row in self.sample for j in sizes]
+        self.decimal = decimal or sheet.decimal_mark(counts)
         self.name_column: int | None = None
         first = min(j for row in (header, *self.sample) for j in range(width) if row[j].strip())
         self.columns = [j for j in range(first, width) if self.header[j] or j == first]

@@ -112,3 +112,34 @@ def test_results_by_segment_are_arms_for_each(written):
 def test_a_log_given_as_a_problem_is_shown_its_door(written, text):
     with pytest.raises(air.InputError, match=r"air-solver report.*--history.*--means"):
         air.load(written(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'variant,Unique visitors,conversions\nA,"4,000","1,200"\nB,"2,500",300\n',
+        "variant;visitors;conversions\nA;4.000;1.200\nB;2.500;300\n",
+        "variant,visitors,conversions\nA,4000.000,1200.000\nB,2500.000,300.000\n",
+        "variant,visitors,conversions\nA,3000,900\n\uff21,1000,300\nB,2500,300\n",
+    ],
+)
+def test_counts_may_have_thousands_marks_and_labels_any_width(written, text):
+    report = air.report(written(text))
+    assert (report.plays.tolist(), report.rates.tolist()) == ([4000, 2500], [0.3, 0.12])
+
+
+def test_counts_by_segment_may_have_thousands_marks(written):
+    path = written("segment;visitors;low;high\nyoung;1.200;300;600\nold;2.500;1.000;250\n")
+    assert air.load_segments(path, "segment")[1].means.tolist() == [[0.25, 0.5], [0.4, 0.1]]
+
+
+def test_a_stray_full_stop_makes_no_new_action_unless_the_column_is_named(written):
+    path = written(DAILY.replace("2,A", "2,A."))
+    with pytest.raises(air.InputError, match=r'row 4.*"A\." may be a slip for "A"'):
+        air.report(path)
+    assert air.report(path, headings={"action": "variant"}).actions == ("A", "B", "A.")
+
+
+def test_a_price_that_is_no_number_is_given_its_place(written):
+    with pytest.raises(air.InputError, match='row 3, column "price": "n/a" is not a number'):
+        air.report(written("price,bought\n5,yes\nn/a,no\n8,no\n"))
