@@ -19,15 +19,25 @@ from typing import NamedTuple
 import numpy as np
 
 from air_solver import checks
-from air_solver.algebra.logarithm import log_of
 from air_solver.algebra.vectors import dot
 from air_solver.arrays import Array
+from air_solver.compiling.decorators import formula
 from air_solver.compiling.parts import Kept, in_python, part
 from air_solver.errors import InputError
 
 STAKES = 16
 EXPOSURE = STAKES + 3
 """An exposure is the peak under each stake, then the variance of the luck, S, and the range."""
+
+
+@formula
+def _charge(score: float, scale: float) -> float:
+    """A little over -log(1 - lam score) / lam, at lam = 2 / scale, for one division.
+
+    log(1 + y) is at least 2 y / (2 + y) for y above 0, and y (2 + y) / (2 + 2 y) below.
+    """
+    gain = max(score, 0.0)
+    return score * ((scale - gain) / (scale - gain - score))
 
 
 @part
@@ -66,8 +76,7 @@ class Wagers(NamedTuple):
         for s in range(len(self.sums)):
             sums, score = self.sums[s], max(scores[s], -1e200)
             for j in range(STAKES):
-                cap = self.caps[j]
-                sums[j] -= repeats * 2 * cap * log_of(1 - min(score, cap) / (2 * cap))
+                sums[j] += repeats * _charge(min(score, self.caps[j]), 4 * self.caps[j])
                 self.peaks[j] = max(self.peaks[j], sums[j])
 
     @in_python
