@@ -48,11 +48,19 @@ def certify_listed(
         upper = math.inf
     else:
         upper, response = best_responses(pool, game, strategies, 1)
-        if tight and game.gamma > 0:
+        if tight and game.gamma > 0 and _has_slack(game, 2 * lower - upper, response.values[0]):
             _tighten(game, upper, response.values[0], log_posterior)
             upper = best_responses(pool, game, strategies, 1)[0]
     release(pool)
     return in_order(lower, upper, 2e-15 * game.gamma)
+
+
+@step
+def _has_slack(game: Game, bar: float, values: Array) -> bool:
+    found = False
+    for s in range(len(values)):
+        found |= count_pairs(game, s) > 0 and values[s] < bar
+    return found
 
 
 @step

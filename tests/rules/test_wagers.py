@@ -89,7 +89,10 @@ def test_it_is_the_formula():
         scores = (found.log_posterior - found.problem.log_reference) / found.problem.eta
         over = (scores.max(1)[..., None] - 0.5 / stakes).clip(0)
         sums += max(found.upper, 0) + np.tensordot(found.policy, over, 1)
-        sums -= np.log1p(-np.minimum(scores[a, o, :, None] * stakes, 0.5)) / stakes
+        y = -np.minimum(scores[a, o, :, None] * stakes, 0.5)
+        rational = np.where(y > 0, 2 * y / (2 + y), y * (2 + y) / (2 + 2 * y))
+        assert (rational <= np.log1p(y) + 1e-16).all()
+        sums -= rational / stakes
         peak, variance = (
             np.maximum(peak, sums.max(0)),
             variance + (1 - found.policy @ found.policy) / 2,

@@ -50,6 +50,8 @@ class Inference(NamedTuple):
     policy: Array
     cell_weights: Array  # gamma * policy
     scratch: Array  # one entry per cell
+    best: Array  # each index's best value so far
+    lifts: Array  # one entry per index
 
 
 @step
@@ -69,7 +71,9 @@ def new_point(pool: Any, actions: int, indices: int, capacity: int) -> Point:
 def new_inference(pool: Any, actions: int, indices: int, cells: int) -> Inference:
     joint, log_posterior = reals(pool, (indices, cells)), reals(pool, (indices, cells))
     marginal, policy = reals(pool, cells), reals(pool, actions)
-    return Inference(joint, marginal, log_posterior, policy, reals(pool, cells), reals(pool, cells))
+    weights, scratch = reals(pool, cells), reals(pool, cells)
+    best, lifts = reals(pool, indices), reals(pool, indices)
+    return Inference(joint, marginal, log_posterior, policy, weights, scratch, best, lifts)
 
 
 @formula
@@ -89,22 +93,24 @@ def evaluate(game: Game, point: Point, extra: float, inference: Inference) -> fl
     normalise_weights(point.primal[point.actions : size_of(point)])
     normalise_weights(point.primal[: point.actions])
     belief = Belief(point.starts, point.hypotheses, point.primal[point.actions :])
-    joint, marginal, log_posterior, policy, cell_weights, scratch = inference
+    joint, marginal, log_posterior, policy, cell_weights, scratch, bests, _ = inference
     for a in range(point.actions):
         policy[a] = game.floor[a] + game.free * point.primal[a]
     infer(game.pairs, belief, extra, joint, marginal, log_posterior)
     value_actions(game, belief, joint, log_posterior, scratch, point.value[: point.actions])
     at_vertices(game, point.value)
     weigh_cells(game, policy, cell_weights)
-    best = -math.inf
+    upper = -math.inf
     for s in range(len(joint)):
+        best = -math.inf
         if point.starts[s] < point.starts[s + 1]:
             weigh_scores(game, cell_weights, log_posterior, s, scratch)
         for j in span(point.starts, s):
             value = pair_value(game.pairs, policy, scratch, s, point.hypotheses[j])
             point.value[point.actions + j], point.pending[point.actions + j] = value, 0.0
             best = max(best, value)
-    return best
+        bests[s], upper = best, max(upper, best)
+    return upper
 
 
 @formula

@@ -37,11 +37,15 @@ def summarise(point: Point, s: int) -> Block:
 
 
 @step
-def price_outsiders(game: Game, point: Point, inference: Inference, response: Response) -> float:
+def price_outsiders(game: Game, inference: Inference, response: Response) -> float:
     """Find pairs that beat every working pair of their index. Returns the best value of all."""
     for s in range(len(game.log_reference)):
-        open_buckets(response, s, summarise(point, s).best)
-    return price_pairs(game, inference.policy, inference.log_posterior, response)
+        open_buckets(response, s, inference.best[s])
+    upper = price_pairs(game, inference.policy, inference.log_posterior, response)
+    for bucket in range(len(response.values)):
+        for s in range(len(game.log_reference)):
+            inference.best[s] = max(inference.best[s], response.values[bucket, s])
+    return upper
 
 
 class Rules(NamedTuple):
