@@ -18,6 +18,7 @@ from air_solver.compiling.pool import new_pool, reals, release
 from air_solver.games.game import Belief, Game, Strategies
 from air_solver.games.response import best_responses
 from air_solver.games.terms import (
+    LOG_ROUNDING,
     at_vertices,
     count_pairs,
     in_order,
@@ -52,7 +53,7 @@ def certify_listed(
             _tighten(game, upper, response.values[0], log_posterior)
             upper = best_responses(pool, game, strategies, 1)[0]
     release(pool)
-    return in_order(lower, upper, 2e-15 * game.gamma)
+    return in_order(lower, upper, LOG_ROUNDING * game.gamma)
 
 
 @step

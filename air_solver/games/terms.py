@@ -16,6 +16,9 @@ from air_solver.compiling.decorators import formula, step
 from air_solver.compiling.lanes import less, repeat, total
 from air_solver.games.game import STOCHASTIC, Belief, Game, Pairs
 
+LOG_ROUNDING = 2e-15
+"""What rounding can do to a mean of logarithms. A bracket widens by gamma times this each way."""
+
 
 @formula
 def count_pairs(game: Game, s: int) -> int:

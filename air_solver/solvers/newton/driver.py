@@ -15,7 +15,7 @@ from air_solver.compiling.parts import part
 from air_solver.compiling.pool import new_pool, release
 from air_solver.games.game import Game, Strategies
 from air_solver.games.response import new_response
-from air_solver.games.terms import backdrop, count_pairs, least_allowed
+from air_solver.games.terms import LOG_ROUNDING, backdrop, count_pairs, least_allowed
 from air_solver.solvers.newton.advance import Move, advance, new_move
 from air_solver.solvers.newton.iterate import Inference, Point, evaluate, new_inference, new_point
 from air_solver.solvers.newton.levelling import level, levelled_upper
@@ -46,7 +46,7 @@ class Workspace(NamedTuple):
 @kernel
 def find_saddle(game: Game, strategies: Strategies, tol: float, warm: bool, steps: int) -> int:
     """Overwrite `strategies` with the best found in at most `steps` steps. Returns the number."""
-    pool = new_pool()
+    pool, tol = new_pool(), max(tol - 3 * LOG_ROUNDING * game.gamma, tol / 2)
     workspace = _new_workspace(pool, game)
     bold_steps = _BOLD_STEPS[int(workspace.all_pairs > len(workspace.point.hypotheses))]
     taken, best = 0, math.inf
