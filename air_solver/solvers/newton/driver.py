@@ -18,7 +18,7 @@ from air_solver.games.response import new_response
 from air_solver.games.terms import LOG_ROUNDING, backdrop, count_pairs, least_allowed
 from air_solver.solvers.newton.advance import Move, advance, new_move
 from air_solver.solvers.newton.iterate import Inference, Point, evaluate, new_inference, new_point
-from air_solver.solvers.newton.levelling import level, levelled_upper
+from air_solver.solvers.newton.levelling import can_level, level
 from air_solver.solvers.newton.start import loosen, seed, spread_evenly, widen
 from air_solver.solvers.newton.system import System, factor_system, new_system
 from air_solver.solvers.newton.working_set import PAIRS_PER_RANK, Rules, price_outsiders, revise
@@ -104,24 +104,19 @@ def _attempt(
         upper = evaluate(game, point, extra, inference)
         lower = least_allowed(point.value, game.pairs.allowed)
         gap = inner_gap = upper - lower
-        complete = point.starts[-1] == all_pairs
-        wanted = lower + _GOAL * tol
+        complete, goal = point.starts[-1] == all_pairs, lower + _GOAL * tol
         # A warm start's first steps would price pairs against a policy that is about to move.
         early = warm and count < min(2, steps) and gap > tol
-        priced = not complete and not (
-            early and levelled_upper(game, point, inference, wanted) > wanted
-        )
+        priced = not complete and (not early or can_level(game, point, inference, goal))
         if priced:
             gap = price_outsiders(game, inference, response) - lower
-        levelled = (
-            levelled_upper(game, point, inference, wanted) if priced or complete else math.inf
-        )
-        gap = min(gap, levelled - lower) if levelled <= wanted else gap
+        levelled = (priced or complete) and can_level(game, point, inference, goal)
+        gap = min(gap, _GOAL * tol) if levelled else gap
         last = gap <= _GOAL * tol or count == steps or not inner_gap < math.inf
         if (priced or complete) and gap < best and (last or careful or not warm):
             best = gap
             _publish(point, inference, strategies)
-            if levelled <= wanted:
+            if levelled:
                 level(inference, strategies.log_posterior)
         if last:
             break

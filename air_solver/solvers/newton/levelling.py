@@ -23,8 +23,8 @@ _REACH = 200.0  # of a factor's logarithm
 
 
 @step
-def levelled_upper(game: Game, point: Point, inference: Inference, wanted: float) -> float:
-    """The bound above, or infinity if it is sure to be more than is `wanted`.
+def can_level(game: Game, point: Point, inference: Inference, goal: float) -> bool:
+    """Whether that bound is within `goal`.
 
     It leaves the factors' logarithms in `inference.lifts`, and log Z in `inference.scratch`.
     """
@@ -32,13 +32,13 @@ def levelled_upper(game: Game, point: Point, inference: Inference, wanted: float
     for s in range(len(best)):
         for j in span(point.starts, s):
             mean += point.primal[point.actions + j] * best[s]
-    if not (game.gamma > 0 and mean <= wanted):
-        return math.inf
+    if not (game.gamma > 0 and mean <= goal):
+        return False
     sums[:] = 0.0
     for s in range(len(best)):
         lifts[s] = max((best[s] - mean) / game.gamma, -_REACH)
         if lifts[s] > _REACH:
-            return math.inf
+            return False
         add_multiple(sums, math.exp(lifts[s]), inference.joint[s])
     for d in range(len(sums)):
         sums[d] = log_of(sums[d] / inference.marginal[d])
@@ -48,12 +48,12 @@ def levelled_upper(game: Game, point: Point, inference: Inference, wanted: float
         for d in range(a * outcomes, (a + 1) * outcomes):
             top = max(top, sums[d]) if game.pairs.possible[d] else top
         upper += game.gamma * inference.policy[a] * top
-    return upper
+    return upper <= goal
 
 
 @formula
 def level(inference: Inference, log_posterior: Array) -> None:
-    """Turn a copy of the posterior into the rule that `levelled_upper` has just valued."""
+    """Turn a copy of the posterior into the rule that `can_level` has just accepted."""
     for s in range(len(log_posterior)):
         logs, lift = log_posterior[s], inference.lifts[s]
         for d in range(len(logs)):

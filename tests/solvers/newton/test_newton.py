@@ -121,3 +121,15 @@ def test_a_long_mair_started_from_a_sample_has_the_same_value(spread, eta, monke
     plain = air.solve(problem)
     assert started.steps != plain.steps
     assert max(started.lower, plain.lower) <= min(started.upper, plain.upper)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_levelled_update_rule_beats_the_posterior_of_its_belief(kind):
+    gains = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        found = air.solve(pose(noisy(rng, 40, 6), kind, 0.3), tol=1e-4)
+        assert_certified(found, 1e-4)
+        gains.append(air.certify(found.problem, found.policy, found.belief).upper - found.upper)
+    assert min(gains) > -1e-6
+    assert max(gains) > 1e-5
