@@ -20,6 +20,7 @@ from air_solver.cli.file_options import file_options, refuse_unread
 from air_solver.compiling.progress import WATCH
 from air_solver.errors import InputError, plain
 from air_solver.files.load import open_problem
+from air_solver.hypotheses.base import Models
 from air_solver.output.whole import require_replaceable
 
 Command = Callable[..., Any]
@@ -56,11 +57,11 @@ def problem_argument(
     return decorate
 
 
-def _narrowed(models: Any, context: str | None) -> Any:
+def _narrowed(models: Models | None, context: str | None) -> Models | None:
     if models is None and context is not None:
         raise click.UsageError("--context picks one of a PROBLEM's, and there is none.")
-    position = models and models.context_position(context)
-    return models.classes[position] if models and models.contexts else models
+    position = models.context_position(context) if models else 0
+    return getattr(models, "classes", [models])[position]
 
 
 def check_outputs(plot: Path | None, csv: Path | None, inputs: Sequence[str | None]) -> None:

@@ -154,7 +154,8 @@ def _subject(options: dict[str, Any]) -> Subject:
     if means is None:
         return Subject(cast(Models, models))
     payoff = own.pop("payoff", None)
-    table, notes = read_truth(means, models, context=context, **own), list[str]()
+    notes: list[str] = []
+    table = read_truth(means, models, context=context, for_arms=True, **own)
     if models is None:
         models, notes = table.arms(payoff)
     if table.results is not None:

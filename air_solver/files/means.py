@@ -12,6 +12,7 @@ from air_solver.files.contexts import context_column, rates_by_context
 from air_solver.files.results.replay import rates_by_segment, replay_of
 from air_solver.files.results.roles import looks_like_results
 from air_solver.files.results.table import PAYS_ITS_PRICE, Results
+from air_solver.files.results.tallies import are_amounts
 from air_solver.files.results.typed import typed_number
 from air_solver.files.tables import cells
 from air_solver.files.tables.header import SIZE_HEADINGS
@@ -60,6 +61,11 @@ class TruthTable(NamedTuple):
 
     def arms(self, payoff: Any = None) -> tuple[Models, list[str]]:
         """Independent arms to play the truth on, and a sentence if their payoffs are prices."""
+        if self.results and are_amounts(self.truth.means):
+            raise InputError(
+                f"{self.results.table.name} holds amounts, whose spread a replay of their means "
+                "does not know. Give a PROBLEM too: Gaussian arms, with their noise."
+            )
         prices = self.results and self.results.prices(Axis("action", tuple(self.actions)))
         if payoff == "headings":
             payoff = [typed_number(label, ".") for label in self.actions]
@@ -76,10 +82,16 @@ def read_truth(
     columns: Any = None,
     context: str | None = None,
     headings: Mapping[str, str] | None = None,
+    *,
     segmented: bool = False,
+    for_arms: bool = False,
     **options: Any,
 ) -> TruthTable:
-    """As `load_means`. A `segmented` table has contexts, even if their column is not named."""
+    """As `load_means`.
+
+    segmented: it has contexts, even if their column is not named.
+    for_arms: with no class, its means must be rates.
+    """
     table = read_table(path, {"round", "variant", "arm", "context"}, **options)
     is_results = bool(headings) or (looks_like_results(table) and not columns)
     if segmented or context is not None or (models is not None and models.contexts):
@@ -101,7 +113,7 @@ def read_truth(
     else:
         chosen = _action_columns(table)
     _check_rounds(table, chosen)
-    chances = models is not None and len(models.axes.outcome.labels) == 2
+    chances = for_arms if models is None else len(models.axes.outcome.labels) == 2
     means = np.array([(table.probabilities if chances else table.numbers)(j) for j in chosen]).T
     names = [table.header[j] for j in chosen]
     if models is not None:

@@ -161,3 +161,11 @@ def test_a_log_starts_a_price_test_gives_a_report_and_is_replayed():
         ["compare", "--means", "log.csv", "--rule", "ids", "--runs", "2", "--jobs", "1", "--json"],
     )
     assert replay.exit_code == 0
+
+
+def test_a_history_of_revenue_starts_gaussian_arms():
+    Path("log.csv").write_text("variant,revenue\n" + "A,1\nA,0\nB,20\nB,25.5\n" * 20)
+    assert "IDS (drift=auto)" in live("start a.db --history log.csv")
+    assert live("status a.db --json")["policy"][1] > 0.9
+    replay = CliRunner().invoke(main, ["compare", "--means", "log.csv"])
+    assert (replay.exit_code, "holds amounts" in replay.output) == (2, True)

@@ -20,10 +20,12 @@ from air_solver.cli.live.words import (
 )
 from air_solver.files.load import open_problem
 from air_solver.files.results.table import Results, load_results
+from air_solver.files.results.tallies import are_amounts
 from air_solver.files.results.typed import typed_label, typed_number
 from air_solver.hypotheses.arms import IndependentArms
 from air_solver.hypotheses.base import Models
 from air_solver.hypotheses.contextual import Contextual
+from air_solver.hypotheses.gaussian import GaussianArms
 from air_solver.hypotheses.model_class import ModelClass
 from air_solver.labels import labelled
 from air_solver.live.agent import Agent
@@ -113,7 +115,9 @@ def _described(given: dict[str, Any], results: Results | None) -> Models:
     for name in sorted(given.keys() & ({"cost"} if kind == "arms" else {"low", "high", "payoff"})):
         raise click.UsageError(f"--{name} does not go with {kind}.")
     models: Models
-    if kind == "arms":
+    if results and given.keys() <= {"contexts"} and are_amounts(results.entries().outcome):
+        models = GaussianArms(listed.get("arms") or listed["prices"])
+    elif kind == "arms":
         count = given.get("arms", "")
         limits = {name: given[name] for name in ("low", "high") if name in given}
         pays = [typed_number(x, ".") for x in comma_list(given.get("payoff", "1"))]

@@ -23,13 +23,14 @@ _SUCCESSES = (
     "sales sale sold orders ordered buyers clicks click clicked opens opened signups subscribed "
     "enrolments enrollments enrolled accepted wins yes"
 )
+SUCCESS_HEADINGS = {*_SUCCESSES.split(), "sign ups", "signed up"}
 ROLES: dict[str, list[set[str]]] = {
     "id": [{"id", "decision", "decision id"}],
     "key": [{"key"}],
     "action": [{"action"}, {*_ACTIONS.split(), *PRICE_HEADINGS, "subject line"}],
     "outcome": [
         {"outcome", "result"},
-        {*_SUCCESSES.split(), "sign ups", "signed up"},
+        SUCCESS_HEADINGS,
         {"reward", "response", "rating", "revenue"},
     ],
     "visitors": [set(SIZE_HEADINGS)],

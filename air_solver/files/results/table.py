@@ -10,7 +10,13 @@ from air_solver import checks
 from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.files.results.periods import period_ranks
-from air_solver.files.results.roles import KNOWN, PRICE_HEADINGS, core_of, find_roles
+from air_solver.files.results.roles import (
+    KNOWN,
+    PRICE_HEADINGS,
+    SUCCESS_HEADINGS,
+    core_of,
+    find_roles,
+)
 from air_solver.files.results.typed import (
     amount,
     typed_label,
@@ -201,9 +207,10 @@ class Results:
 
     def _refuse_bare_counts(self, table: Table) -> None:
         j = self.column("outcome")
-        if core_of(table.keys[j]).endswith("s") and "outcome" not in self._named:
-            for text in dict.fromkeys(table.text(j)):
-                if cells.is_number(text) and yes_or_no(text) is None:
+        core = core_of(table.keys[j])
+        if core in SUCCESS_HEADINGS and "outcome" not in self._named:
+            for text in filter(cells.is_number, dict.fromkeys(table.text(j))):
+                if yes_or_no(text) is None and (core[-1] == "s" or not cells.is_fraction(text)):
                     i = table.text(j).index(text)
                     fault = f"{text.strip()} looks like a count, which needs a column of visitors."
                     table.refuse(i, j, f"{fault} {_LAYOUTS}")

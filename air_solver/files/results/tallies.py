@@ -49,3 +49,8 @@ def tally_results(
     if counts.max() == 1:
         periods = pooled(np.bincount(periods, counts), PERIOD_SIZE * len(actions.labels))[periods]
     return Tallies(periods, where[rows], chosen[rows], outcomes, counts), actions, contexts
+
+
+def are_amounts(outcomes: Array) -> bool:
+    """Whether outcomes that no class has read are rewards with no limits, such as revenue."""
+    return bool(((outcomes < 0) | (outcomes > 1)).any())

@@ -13,6 +13,8 @@ from air_solver import checks
 from air_solver.arrays import Array
 from air_solver.errors import InputError, plain
 from air_solver.files.results.table import load_results
+from air_solver.hypotheses.base import expect
+from air_solver.hypotheses.model_class import ModelClass
 from air_solver.live.reports.amounts import Amounts
 from air_solver.live.reports.rates import Comparing, Rates
 from air_solver.live.reports.survivors import survivors
@@ -78,6 +80,8 @@ class Report:
         rate = "{:.2%}" if self._of_success else "{:.4g}"
 
         def text(form: str, *values: float) -> str:
+            if np.isinf(values).all():
+                return "unknown"
             return "" if np.isnan(values).any() else " to ".join(map(form.format, values))
 
         name = "rate" if self._of_success else "mean reward"
@@ -86,14 +90,8 @@ class Report:
             lift = [text("{:+.1%}", self.lifts[a]), text("{:+.1%}", *self.lift_intervals[a])]
             chance = f"{self.chance_best[a]:.1%}" if self._trial.active[a] else "retired"
             own = f"{self.plays[a]:,}", text(rate, self.rates[a]), text(rate, *self.intervals[a])
-            rows.append(
-                [
-                    self.actions[a],
-                    *own,
-                    *(["leader", ""] if self.actions[a] == self.leader else lift),
-                    chance,
-                ]
-            )
+            lift = ["leader", ""] if self.actions[a] == self.leader else lift
+            rows.append([self.actions[a], *own, *lift, chance])
         return rows
 
     def plot(self, path: FilePath | None = None) -> Plot:
@@ -197,7 +195,7 @@ def _by_data(trial: Trial, plays: Array, delta: float) -> dict[str, Any]:
 
 def _by_hypotheses(trial: Trial, delta: float) -> dict[str, Any]:
     """Where the rewards are never seen, the class is all that there is to go on."""
-    models: Any = trial.models
+    models = expect(trial.models, ModelClass, "A report on hidden rewards")
     weights, kept, best = survivors(trial, models, delta)
     rewards, left = np.where(trial.active, models.rewards, -math.inf), models.rewards[kept]
     tops = rewards == rewards.max(1, keepdims=True)

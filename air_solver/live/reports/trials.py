@@ -9,7 +9,7 @@ from air_solver.arrays import Array
 from air_solver.errors import InputError
 from air_solver.files.results.periods import pooled
 from air_solver.files.results.table import PAYS_ITS_PRICE, Results
-from air_solver.files.results.tallies import Tallies, tally_results
+from air_solver.files.results.tallies import Tallies, are_amounts, tally_results
 from air_solver.hypotheses.arms import IndependentArms, broadcast
 from air_solver.hypotheses.base import Models
 from air_solver.hypotheses.gaussian import GaussianArms
@@ -100,9 +100,8 @@ def trial_from(results: Results, payoff: Any) -> Trial:
             f'{results.table.name} has only the action "{axis.labels[0]}"; a test needs two.'
         )
     notes = [results.reading] + [_STEADY] * (not results.has("period"))
-    told = tallies.outcome[~np.isnan(tallies.outcome)]
     models: Models = GaussianArms(axis.labels)
-    if told.min() >= 0 and told.max() <= 1:
+    if not are_amounts(tallies.outcome):
         if payoff is None and (payoff := results.prices(axis)):
             notes.append(PAYS_ITS_PRICE)
         pays = broadcast(1 if payoff is None else payoff, "payoff", [axis])

@@ -56,6 +56,7 @@ def test_each_spelling_is_the_same_test(written, text):
         (DAILY.replace("variant", "banner"), "--heading action=NAME"),
         ("arm,views,clicks,orders\nA,9,4,1\nB,9,4,2\n", '"clicks" and "orders" could each'),
         ("arm,price,bought\nA,5,1\nA,6,0\nB,5,1\n", '"arm" and "price" could each'),
+        ("price,bought\n5,1\n5,0\n8,2\n", "row 4.*2 looks like a count"),
         ("arm,bought,sessions\nA,1,3\nA,1,2\nB,0,4\n", 'rename it "count"'),
         ("arm,bought\nA,yes\nB,maybe\n", "row 3.*maybe"),
         ("arm,bought\nA,yes\n", "needs two"),
