@@ -79,11 +79,13 @@ def memory_of(owner: object, whole_records: bool = False) -> dict[str, Array]:
 
 def kept_fields(value: Any) -> dict[str, Any]:
     """A part's `memory`: its fields that are marked `Kept`, and the memories of the others."""
-    marks, fields = inspect.get_annotations(value._part), value._asdict().items()
-    return {
-        name: x if "kept" in getattr(marks[name], "__metadata__", ()) else getattr(x, "memory", ())
-        for name, x in fields
-    }
+    fields = zip(value._fields, value, _marks(value._part), strict=True)
+    return {name: x if kept else getattr(x, "memory", ()) for name, x, kept in fields}
+
+
+@functools.cache
+def _marks(cls: type) -> list[bool]:
+    return ["kept" in getattr(x, "__metadata__", ()) for x in inspect.get_annotations(cls).values()]
 
 
 def _leaves(value: Any, path: str, whole_records: bool) -> Iterator[tuple[str, Array]]:

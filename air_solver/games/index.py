@@ -95,12 +95,12 @@ def read_indices(indices: Iterable[Index], models: Models) -> Listing:
                 mixtures.append(checks.distributions(weights, "comparator", [action]))
             else:
                 comparators.append(position_of(index.comparator, action))
-            own = np.unique([position_of(key, hypothesis) for key in index.hypotheses or ()])
+            own = sorted({position_of(key, hypothesis) for key in index.hypotheses or ()})
         except InputError as error:
             raise InputError(f"indices[{number}]: {error}") from None
         lists.append((end, end + len(own)) if 0 < len(own) < count else (0, count))
         if 0 < len(own) < count:
-            members.append(own)
+            members.append(np.array(own))
             end += len(own)
     table = np.reshape(mixtures, (-1, len(action.labels))).astype(float)
     return Listing(np.array(comparators), table, np.array(lists), np.hstack(members), count)
