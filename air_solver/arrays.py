@@ -13,3 +13,8 @@ def frozen(values: Any) -> Array:
     view = np.ascontiguousarray(values, np.float64).view()
     view.flags.writeable = False
     return view
+
+
+def top_in_order(values: Any, count: int) -> list[int]:
+    """The positions of so many of the largest values, in their own order. Ties go to the first."""
+    return sorted(np.argsort(np.negative(values), kind="stable")[:count].tolist())

@@ -124,6 +124,13 @@ def fraction(value: Any, name: str) -> float:
     return float(value)
 
 
+def proper_fraction(value: Any, name: str) -> float:
+    """A `fraction` that is neither 0 nor 1."""
+    if not 0 < fraction(value, name) < 1:
+        raise InputError(f"{name} must lie strictly between 0 and 1, not {value!r}.")
+    return float(value)
+
+
 def table(values: Any, name: str, **given: Any) -> tuple[Array, list[Axis]]:
     """The array that defines some axes, and those axes. `given` has each one's labels, or None.
 

@@ -87,7 +87,7 @@ def rank_arms(
     for s in range(count):
         chances[s] /= total
     for a in range(len(best)):
-        best[a] = abs(chances[work.kinds[a]]) if allowed[a] else 0.0
+        best[a] = abs(chances[work.kinds[a]]) if allowed[a] else 0.0  # a sum can give -0.0
     return count
 
 

@@ -10,7 +10,7 @@ from air_solver.hypotheses.model_class import ModelClass
 
 
 @click.command()
-@problem_argument(one_context=True)
+@problem_argument()
 @json_option
 def classify(models: ModelClass, as_json: bool) -> None:
     """Say whether PROBLEM is trivial, easy, hard or hopeless, and why.

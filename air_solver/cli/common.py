@@ -16,6 +16,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from air_solver.arrays import top_in_order
 from air_solver.cli.file_options import file_options, refuse_unread
 from air_solver.compiling.progress import WATCH
 from air_solver.errors import InputError, plain
@@ -31,28 +32,31 @@ MOST_ROWS = 50
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
 
 
-def problem_argument(
-    required: bool = True, one_context: bool = False
-) -> Callable[[Command], Command]:
+def stacked(*options: Command) -> Command:
+    """One decorator that adds these options, in this order."""
+    return lambda command: functools.reduce(lambda x, option: option(x), options[::-1], command)
+
+
+def problem_argument(required: bool = True) -> Callable[[Command], Command]:
     """Add the PROBLEM argument. The command receives it loaded, as `models`, or else None.
 
-    With `one_context` it works on one class, which `--context` picks if PROBLEM has several.
+    If PROBLEM has contexts, that is the class of the one that `--context` picks.
     """
 
     def decorate(command: Command) -> Command:
+        @click.option("--context", metavar="NAME", help="If PROBLEM has contexts: which.")
         @click.argument("problem", required=required)
         @file_options
         @functools.wraps(command)
-        def with_models(problem: str | None, reading: dict[str, Any], **options: Any) -> Any:
+        def with_models(
+            problem: str | None, context: str | None, reading: dict[str, Any], **options: Any
+        ) -> Any:
             if problem is None:
                 refuse_unread(reading, "a PROBLEM")
             models = None if problem is None else open_problem(problem, **reading)
-            if one_context:
-                models = _narrowed(models, options.pop("context"))
-            return command(models=models, **options)
+            return command(models=_narrowed(models, context), **options)
 
-        picks = click.option("--context", metavar="NAME", help="If PROBLEM has contexts: which.")
-        return picks(with_models) if one_context else with_models
+        return with_models
 
     return decorate
 
@@ -107,9 +111,13 @@ def show_table(
     _console().print(table)
 
 
+def public_fields(value: object) -> dict[str, Any]:
+    return {name: x for name, x in vars(value).items() if not name.startswith("_")}
+
+
 def likeliest(policy: Sequence[float] | np.ndarray) -> list[int]:
     """The `MOST_ROWS` actions that a policy plays most, in their own order."""
-    return sorted(np.argsort(np.negative(policy), kind="stable")[:MOST_ROWS].tolist())
+    return top_in_order(policy, MOST_ROWS)
 
 
 def number(value: float) -> str:

@@ -20,7 +20,7 @@ from air_solver.hypotheses.model_class import ModelClass
 
 
 @click.command()
-@problem_argument(one_context=True)
+@problem_argument()
 @click.option("--only", type=click.Choice(["air", "dec"], False), help="Trace one curve, not both.")
 @click.option(
     "--eta", "etas", type=float, multiple=True, help="A point of the AIR curve; repeat it."

@@ -6,19 +6,27 @@ from typing import Any
 
 import click
 
-from air_solver.cli.common import Command, check_outputs, json_option, say, show_json, show_table
+from air_solver.cli.common import (
+    check_outputs,
+    json_option,
+    public_fields,
+    say,
+    show_json,
+    show_table,
+    stacked,
+)
 from air_solver.cli.file_options import RESULTS, file_options
 from air_solver.files.results.typed import typed_number
 from air_solver.live.reports import report as reports
 
+_LEVEL = click.FloatRange(0, 1, min_open=True, max_open=True)
+_PLOT = click.Path(dir_okay=False, path_type=Path)
 
-def report_options(command: Command) -> Command:
-    level = click.FloatRange(0, 1, min_open=True, max_open=True)
-    path = click.Path(dir_okay=False, path_type=Path)
-    command = click.option("--plot", type=path, help="Save the rates and the traffic over time.")(
-        json_option(command)
-    )
-    return click.option("--confidence", type=level, default=0.95, show_default=True)(command)
+report_options = stacked(
+    click.option("--confidence", type=_LEVEL, default=0.95, show_default=True),
+    click.option("--plot", type=_PLOT, help="Save the rates and the traffic over time."),
+    json_option,
+)
 
 
 @click.command()
@@ -48,8 +56,7 @@ def report(
 
 
 def report_document(found: reports.Report) -> dict[str, Any]:
-    fields = {name: x for name, x in vars(found).items() if not name.startswith("_")}
-    return {"verdict": found.verdict} | fields
+    return {"verdict": found.verdict} | public_fields(found)
 
 
 def show_report(found: reports.Report, plot: Path | None, as_json: bool) -> None:

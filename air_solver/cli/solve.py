@@ -37,7 +37,7 @@ _SHOWN = 12  # rows of a table; the JSON has them all
 
 
 @click.command()
-@problem_argument(one_context=True)
+@problem_argument()
 @click.option(
     "--game",
     type=click.Choice(_GAMES, case_sensitive=False),

@@ -14,6 +14,7 @@ from air_solver.cli.common import (
     progress_bar,
     say,
     show_json,
+    stacked,
 )
 from air_solver.cli.comparisons import comparison_document, show_comparison
 from air_solver.cli.compile import compile_aside
@@ -50,7 +51,7 @@ class Subject(NamedTuple):
 
 def study_options(default_truths: Sequence[str]) -> Command:
     """Add the options that `report` takes."""
-    options: list[Command] = [
+    return stacked(
         click.argument("problem", required=False),
         click.option(
             "--truth",
@@ -85,14 +86,7 @@ def study_options(default_truths: Sequence[str]) -> Command:
         click.option("--csv", type=_OUTPUT, help="Save the regret curves as a table."),
         json_option,
         functools.partial(file_options, names=EVERY),
-    ]
-
-    def decorate(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
+    )
 
 
 def report(

@@ -22,7 +22,7 @@ _NEEDED_LATER = (
 
 
 @click.command()
-@problem_argument(required=False, one_context=True)
+@problem_argument(required=False)
 @click.option("--horizon", type=int, help="Of the exact checks.  [default: as long as is quick]")
 @click.option(
     "--constant",

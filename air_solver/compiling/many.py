@@ -13,7 +13,7 @@ from numba.core import cgutils
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import instruction, kernel
 from air_solver.compiling.layout import word_offsets
-from air_solver.compiling.parts import Method, is_compiled, memory_of, part, typeof
+from air_solver.compiling.parts import Method, is_compiled, is_hint, memory_of, part, typeof
 
 
 class _Rows(np.ndarray):
@@ -97,7 +97,7 @@ Many.at = _Member(Many.at.function, forceinline=True)  # type: ignore[attr-defin
 
 def sharing(members: Sequence[Any]) -> list[Any]:
     """The same parts with one memory among them, the first's. Each keeps its own hints."""
-    groups = (arrays for name, arrays in _by_name(members).items() if ".warm_" not in f".{name}")
+    groups = (arrays for name, arrays in _by_name(members).items() if not is_hint(name))
     moved = {id(array): arrays[0] for arrays in groups for array in arrays}
     return [_replaced(member, moved) for member in members]
 

@@ -77,6 +77,11 @@ def memory_of(owner: object, whole_records: bool = False) -> dict[str, Array]:
     return dict(_leaves(getattr(owner, "memory", ()), "", whole_records))
 
 
+def is_hint(name: str) -> bool:
+    """Whether an array of a memory, named warm_*, only gives a solver somewhere to start."""
+    return ".warm_" in f".{name}"
+
+
 def kept_fields(value: Any) -> dict[str, Any]:
     """A part's `memory`: its fields that are marked `Kept`, and the memories of the others."""
     fields = zip(value._fields, value, _marks(value._part), strict=True)

@@ -191,7 +191,7 @@ def _check_rounds(table: Table, actions: list[int]) -> None:
         names = cells.labels(table.text(j))
         refuse_summary_rows(table, names, actions, "It is no round; delete it.")
         rounds = cells.plain_numbers(names, table.decimal)
-        if rounds is None and all(name[4:8:3] == "--" for name in names):  # ISO dates
+        if rounds is None and cells.are_iso_dates(names):
             rounds = np.array(names)
         if rounds is not None and table.keys[j] in _ROUND_HEADINGS:
             for i in np.flatnonzero(rounds[1:] < rounds[:-1])[:1].tolist():

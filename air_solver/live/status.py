@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from air_solver.arrays import Array
+from air_solver.arrays import Array, top_in_order
 from air_solver.bayes.posterior import summary_by_action
 from air_solver.hypotheses.base import Models
 from air_solver.labels import choices
@@ -91,7 +91,7 @@ class Status:
         return sorted(self.weights.items(), key=lambda item: -item[1])[:SHOWN_WEIGHTS]
 
     def __repr__(self) -> str:
-        shown = np.sort(np.argsort(-self.policy, kind="stable")[:SHOWN_ACTIONS])
+        shown = top_in_order(self.policy, SHOWN_ACTIONS)
         labels = [repr(self.actions[a]) for a in shown]
         width = max(6, *map(len, labels))
         lines = [self.headline, f"{'action':{width}}  policy     plays"]
@@ -100,7 +100,7 @@ class Status:
         if len(shown) < len(self.actions):
             lines.append(f"and {len(self.actions) - len(shown):,} less likely actions")
         for context, policy in list(self.policies.items())[:SHOWN_ACTIONS]:
-            a = policy.argmax()
+            a = int(policy.argmax())
             lines.append(f"In {context!r}, the likeliest is {self.actions[a]!r}: {policy[a]:.3f}")
         paragraphs = [*self.notes, *(f"Warning: {warning}" for warning in self.warnings)]
         if self.weights:

@@ -20,7 +20,6 @@ from air_solver.bayes.catalogue import posterior_of
 from air_solver.bayes.posterior import Feedback, Forecast, Posterior, Round, condition_on
 from air_solver.compiling.many import sharing
 from air_solver.compiling.parts import Kept, kept_fields, memory_of, part
-from air_solver.errors import InputError
 from air_solver.games.game import ADVERSARIAL
 from air_solver.games.index import Index, map_indices
 from air_solver.games.solution import Solution
@@ -159,8 +158,7 @@ class Guarded(FlooredRule):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rule", _DEFAULT if self.rule is None else as_rule(self.rule))
-        if not 0 < checks.fraction(self.doubt, "doubt") < 1:
-            raise InputError(f"doubt must lie strictly between 0 and 1, not {self.doubt!r}.")
+        checks.proper_fraction(self.doubt, "doubt")
         choose_solver(self.solver)
         self._check_positive("doubt", "tol")
         super().__post_init__()

@@ -9,7 +9,7 @@ import numpy as np
 
 from air_solver.arrays import Array
 from air_solver.bayes.posterior import Feedback, Round
-from air_solver.compiling.parts import Method, is_compiled, memory_of
+from air_solver.compiling.parts import Method, is_compiled, is_hint, memory_of
 from air_solver.hypotheses.base import Models
 from air_solver.rules.contexts import player_of
 from air_solver.rules.rule import Rule
@@ -65,7 +65,7 @@ class Learner:
         """Take over the memory of a learner whose class had only the first so many actions."""
         for name, ours in self.memory.items():
             theirs = older.memory.get(name)
-            if theirs is not None and not _is_hint(name):
+            if theirs is not None and not is_hint(name):
                 sizes = zip(theirs.shape, ours.shape, strict=True)
                 places = [np.delete(np.arange(n), [actions] * (n - m)) for m, n in sizes]
                 ours[np.ix_(*places)] = theirs
@@ -80,7 +80,7 @@ class Learner:
 
     def resume(self, stored: Mapping[str, Array]) -> None:
         """`restore`, with checks. A solver's hints, named warm_*, are taken only if all fit."""
-        hints = set(filter(_is_hint, self.memory))
+        hints = set(filter(is_hint, self.memory))
         misfits = {
             name
             for name, ours in self.memory.items()
@@ -90,10 +90,6 @@ class Learner:
         if misfits - hints:
             raise ValueError(f'the rule\'s "{min(misfits - hints)}" is missing or misshapen')
         self.restore({x: stored[x] for x in self.memory.keys() - (hints if misfits else set())})
-
-
-def _is_hint(name: str) -> bool:
-    return ".warm_" in f".{name}"
 
 
 def _copy(array: Array) -> Array:

@@ -23,7 +23,6 @@ from air_solver.algebra.vectors import dot
 from air_solver.arrays import Array
 from air_solver.compiling.decorators import formula
 from air_solver.compiling.parts import Kept, in_python, part
-from air_solver.errors import InputError
 
 STAKES = 16
 EXPOSURE = STAKES + 3
@@ -87,8 +86,7 @@ class Wagers(NamedTuple):
 
 def bound_regret(exposures: Array, confidence: float) -> Array:
     """From (..., L, `EXPOSURE`), for L learners whose regrets add up."""
-    if not 0 < checks.fraction(confidence, "confidence") < 1:
-        raise InputError(f"confidence must lie strictly between 0 and 1, not {confidence!r}.")
+    checks.proper_fraction(confidence, "confidence")
     peaks, variance, indices, span = np.split(exposures, range(STAKES, EXPOSURE), axis=-1)
     stakes = 2.0 ** -np.arange(STAKES)
     price = math.log(2 * STAKES * exposures.shape[-2] / (1 - confidence))

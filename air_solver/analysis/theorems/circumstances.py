@@ -124,9 +124,9 @@ def certificate_under(setting: Setting, rule: Rule, name: str) -> Sides:
 
 def one_run(setting: Setting, rule: Rule) -> Sides:
     setting.require_certificate(rule)
-    runs = setting.simulate(rule, Adversary() if rule.guarantee == "adversarial" else None)
     if not hasattr(rule.start(setting.models), "ledger"):
         raise NotApplicable("the rule keeps no ledger")
+    runs = setting.simulate(rule, Adversary() if rule.guarantee == "adversarial" else None)
     ratios = runs.regret.max(1) / runs.regret_bound(0.95)
     note = f"T = {runs.horizon}, the nearest run reached {ratios.max():.0%} of its bound"
     return Sides((ratios > 1).mean(), 0.05, "simulation", note, math.sqrt(0.05 * 0.95 / len(runs)))

@@ -15,6 +15,7 @@ from air_solver.cli.common import (
     say,
     show_json,
     show_table,
+    stacked,
 )
 from air_solver.cli.file_options import RESULTS, file_options, refuse_unread
 from air_solver.cli.live.words import (
@@ -84,27 +85,23 @@ def ask(
         say("`air-solver live export --pending` lists them one by one.")
 
 
-def _results_command(function: Any) -> click.Command:
-    options = [
-        click.command(
-            context_settings={"ignore_unknown_options": True}
-        ),  # a reward may be negative
-        experiment_argument,
-        click.argument("results", nargs=-1, metavar="[ID OUTCOME]... | FILE"),
-        click.option("--csv", "file", type=click.Path(dir_okay=False), help="The same as FILE."),
-        click.option("--key", help="In place of ID or --batch: the key that it was asked with."),
-        click.option("--batch", type=int, help="The batch that counts are for: its first id."),
-        click.option(
-            "--count",
-            "counts",
-            multiple=True,
-            metavar="ACTION=SUCCESSES",
-            help="With --batch: an action's total; repeat.",
-        ),
-        functools.partial(file_options, names=RESULTS),
-        json_option,
-    ]
-    return functools.reduce(lambda command, option: option(command), reversed(options), function)  # type: ignore[operator]
+_results_command = stacked(
+    click.command(context_settings={"ignore_unknown_options": True}),  # a reward may be negative
+    experiment_argument,
+    click.argument("results", nargs=-1, metavar="[ID OUTCOME]... | FILE"),
+    click.option("--csv", "file", type=click.Path(dir_okay=False), help="The same as FILE."),
+    click.option("--key", help="In place of ID or --batch: the key that it was asked with."),
+    click.option("--batch", type=int, help="The batch that counts are for: its first id."),
+    click.option(
+        "--count",
+        "counts",
+        multiple=True,
+        metavar="ACTION=SUCCESSES",
+        help="With --batch: an action's total; repeat.",
+    ),
+    functools.partial(file_options, names=RESULTS),
+    json_option,
+)
 
 
 @_results_command

@@ -12,6 +12,7 @@ from air_solver.cli.common import (
     check_outputs,
     json_option,
     likeliest,
+    public_fields,
     say,
     show_json,
     show_table,
@@ -42,7 +43,7 @@ def status(experiment: Path, allow: tuple[str, ...], context: str | None, as_jso
     )
     oldest = [record.id for record in agent.pending(SHOWN_DECISIONS)]
     if as_json:
-        fields = {name: x for name, x in vars(now).items() if not name.startswith("_")}
+        fields = public_fields(now)
         show_json(fields | {"regret_bound_95": now.regret_bound(), "oldest_pending": oldest})
     else:
         _show_status(now, oldest)

@@ -34,7 +34,7 @@ def _times(names: list[str], decimal: str | None) -> Any:
     """Numbers or dates to sort by. Where they do not say, the order in which they first came."""
     if (numbers := cells.plain_numbers(names, decimal)) is not None:
         return numbers
-    if all(name[4:8:3] == "--" for name in names):  # ISO dates
+    if cells.are_iso_dates(names):
         return names
     import pandas as pd
 

@@ -32,6 +32,10 @@ class Tallies(NamedTuple):
         sums = np.bincount(rows * actions + self.action, self.times * weights, size)
         return sums.reshape(-1, actions).astype(float)
 
+    def totals(self, weights: Array | float, actions: int) -> Array:
+        """(K,): the same, over all the entries."""
+        return self.summed(np.zeros_like(self.period), weights, actions)[0]
+
 
 def tally_results(
     results: Results, models: Models | None = None, actions: Axis | None = None

@@ -61,6 +61,11 @@ def is_fraction(cell: str) -> bool:
     return is_number(cell) and 0 < number(cell, ".") < 1
 
 
+def are_iso_dates(names: Iterable[str]) -> bool:
+    """Whether they begin as 2024-03-01 does, and so sort as text."""
+    return all(name[4:8:3] == "--" for name in names)
+
+
 def number(cell: str, decimal: str | None) -> float:
     """A cell such as 0.5, 0,5, 50%, $1,200.50 or 1 200,50 €; a `ValueError` says why it is none.
 

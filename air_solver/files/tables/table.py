@@ -17,7 +17,7 @@ from air_solver.files.tables import cells
 from air_solver.files.tables.body import UNHEADED, Body
 from air_solver.files.tables.header import NAME_HEADINGS, counts_people, find_header
 from air_solver.files.tables.sheets import Sheet, TextSheet, frame_sheet, worksheet
-from air_solver.labels import shown
+from air_solver.labels import choices, shown
 
 WORKBOOKS = (".xlsx", ".xlsm")
 TEXT_TABLES = (".csv", ".tsv", ".tab", ".txt", "")
@@ -86,9 +86,8 @@ class Table:
         exact = [j for j in alike if self.header[j] == cells.label(str(name))]
         found = exact[0] if exact else self._only(alike)
         if found is None:
-            known = ", ".join(f'"{self.header[j]}"' for j in self.columns[:12])
-            more = ", ..." if self.columns[12:] else ""
-            raise InputError(f'{self.name} has no column "{name}"; it has {known}{more}.')
+            known = choices([self.header[j] for j in self.columns])
+            raise InputError(f'{self.name} has no column "{name}"; it has {known}.')
         return found
 
     @functools.cached_property

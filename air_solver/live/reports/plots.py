@@ -5,7 +5,7 @@ import textwrap
 import numpy as np
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
-from air_solver.arrays import Array
+from air_solver.arrays import Array, top_in_order
 from air_solver.live.reports.trials import Trial
 from air_solver.output.figures import COLOURS, FilePath, Plot, finish, literal, panels
 
@@ -22,7 +22,7 @@ def plot_trial(
     rows, told = trial.coarse(tallies.times.sum() / STRETCHES), ~np.isnan(tallies.outcome)
     plays = tallies.summed(rows, told, count)
     edges = np.r_[0, plays.sum(1).cumsum()]
-    shown = np.sort(np.argsort(-plays.sum(0), kind="stable")[: len(COLOURS)])
+    shown = top_in_order(plays.sum(0), len(COLOURS))
     figure, axes = panels(1 if values is None else 2, 1, (8, 5.5))
     lines = (literal(line) for line in textwrap.wrap(title, 44))
     figure.suptitle(textwrap.fill(" ".join(lines), 90), fontsize="medium")

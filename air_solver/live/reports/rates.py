@@ -58,9 +58,7 @@ class Rates:
     def intervals(self, delta: float) -> Array:
         """An outcome that never came counts as whichever would widen them."""
         tallies, count = self._trial.tallies, len(self._tops)
-        plays, wins, lost = (
-            tallies.summed(0 * tallies.period, x, count)[0] for x in (1.0, self._shares, self._lost)
-        )
+        plays, wins, lost = (tallies.totals(x, count) for x in (1.0, self._shares, self._lost))
         side = delta / (2 * count)
         ends = [
             (least_rate(s, n, side), 1 - least_rate(n - s - d, n, side))

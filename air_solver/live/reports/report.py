@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from air_solver import checks
-from air_solver.arrays import Array
-from air_solver.errors import InputError, plain
+from air_solver.arrays import Array, top_in_order
+from air_solver.errors import plain
 from air_solver.files.results.table import load_results
 from air_solver.hypotheses.base import expect
 from air_solver.hypotheses.model_class import ModelClass
@@ -86,7 +86,7 @@ class Report:
 
         name = "rate" if self._of_success else "mean reward"
         rows = [["action", "plays", name, "interval", "lift", "interval", "chance best"]]
-        for a in np.sort(np.argsort(-self.chance_best, kind="stable")[:LISTED_ACTIONS]):
+        for a in top_in_order(self.chance_best, LISTED_ACTIONS):
             lift = [text("{:+.1%}", self.lifts[a]), text("{:+.1%}", *self.lift_intervals[a])]
             chance = f"{self.chance_best[a]:.1%}" if self._trial.active[a] else "retired"
             own = f"{self.plays[a]:,}", text(rate, self.rates[a]), text(rate, *self.intervals[a])
@@ -121,11 +121,10 @@ def report(table: Any, confidence: float = 0.95, *, payoff: Any = None, **option
 
 
 def report_on(trial: Trial, confidence: float) -> Report:
-    if not 0 < checks.fraction(confidence, "confidence") < 1:
-        raise InputError(f"confidence must lie strictly between 0 and 1, not {confidence!r}.")
+    checks.proper_fraction(confidence, "confidence")
     models, tallies, delta = trial.models, trial.tallies, 1 - confidence
     told, count = ~np.isnan(tallies.outcome), len(models.actions)
-    plays = tallies.summed(0 * tallies.period, told, count)[0]
+    plays = tallies.totals(told, count)
     found: dict[str, Any] = {"hypotheses": None, "notes": []}
     if models.hypotheses:
         found = _by_hypotheses(trial, delta)
@@ -168,9 +167,7 @@ def _by_data(trial: Trial, plays: Array, delta: float) -> dict[str, Any]:
     )
     if np.ptp(measure.payoffs):
         notes.append("Lifts, chances and the winner go by the reward: the rate times the payoff.")
-    totals = trial.tallies.summed(
-        0 * trial.tallies.period, measure.values * ~np.isnan(trial.tallies.outcome), count
-    )[0]
+    totals = trial.tallies.totals(measure.values * ~np.isnan(trial.tallies.outcome), count)
     won = beaten[active].all() and not moved.any() and active.sum() > 1
     if won and (high[active] > 0).any():
         notes.append(

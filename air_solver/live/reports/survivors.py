@@ -23,12 +23,7 @@ def survivors(trial: Trial, models: ModelClass, delta: float) -> Survivors:
     Half of that mixture is free to give each action any rates, so a wrong class empties the set.
     """
     tallies, (_, actions, outcomes) = trial.tallies, models.shape
-    seen = np.transpose(
-        [
-            tallies.summed(0 * tallies.period, tallies.outcome == o, actions)[0]
-            for o in range(outcomes)
-        ]
-    )
+    seen = np.transpose([tallies.totals(tallies.outcome == o, actions) for o in range(outcomes)])
     with np.errstate(divide="ignore"):
         fits = np.log(models.likelihood[:, seen > 0]) @ seen[seen > 0]
         joint = fits + np.log(models.prior)
