@@ -52,6 +52,8 @@ def report(
     check_outputs(plot, None, [file])
     pairs = (text.rpartition("=") for text in pays)
     payoff = {action: typed_number(number, ".") for action, _, number in pairs} or None
+    if len(payoff or ()) < len(pays):
+        raise click.UsageError("--payoff names an action twice.")
     show_report(reports.report(file, confidence, payoff=payoff, **reading), plot, as_json)
 
 

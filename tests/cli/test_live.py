@@ -169,3 +169,10 @@ def test_a_history_of_revenue_starts_gaussian_arms():
     assert live("status a.db --json")["policy"][1] > 0.9
     replay = CliRunner().invoke(main, ["compare", "--means", "log.csv"])
     assert (replay.exit_code, "holds amounts" in replay.output) == (2, True)
+
+
+def test_a_report_refuses_two_payoffs_for_one_action():
+    Path("log.csv").write_text("variant,converted\nA,1\nB,0\n")
+    pays = ["--payoff", "A=1", "--payoff", "B=2", "--payoff", "A=3"]
+    result = CliRunner().invoke(main, ["report", "log.csv", *pays])
+    assert (result.exit_code, "names an action twice" in result.output) == (2, True)
